@@ -1,0 +1,40 @@
+title: How fast do Gaussian processes learn?
+author: the gpcore authors
+copyright: ""
+only_build_toc_files: true
+exclude_patterns: [".*", _build, build, "*.egg-info"]
+
+execute:
+  execute_notebooks: force
+  timeout: -1  # A referee may raise GPBOOK_EFFORT without limit.
+  stderr_output: warn  # So a Python warning in a cell fails `make book`.
+
+parse:
+  myst_enable_extensions: [amsmath, colon_fence, deflist, dollarmath]
+
+bibtex_bibfiles: [book/reference/references.bib]
+
+sphinx:
+  recursive_update: true
+  extra_extensions:
+    - sphinx.ext.autodoc
+    - sphinx.ext.napoleon
+    - sphinx-mathjax-offline
+    - sphinx_exercise
+    - sphinx_proof
+  local_extensions:
+    support.extension: book
+  config:
+    autodoc_member_order: bysource
+    autodoc_typehints: none
+    bibtex_default_style: plain
+    bibtex_reference_style: author_year
+    html_context: {default_mode: light}
+    html_show_copyright: false
+    html_theme_options: {navbar_persistent: []}
+    math_numfig: true
+    myst_heading_anchors: 3
+    nb_execution_show_tb: true
+    nb_ipywidgets_js: {}
+    nb_merge_streams: true
+    numfig_secnum_depth: 1

@@ -1,0 +1,15 @@
+format: jb-book
+root: book/00-welcome
+parts:
+  - caption: Mismatched models
+    numbered: 1
+    chapters:
+      - file: book/01-regression
+  - caption: Reference
+    chapters:
+      - file: book/reference/api
+      - file: book/reference/notation
+      - file: book/reference/claims
+      - file: book/reference/reproducing
+      - file: book/reference/misprints
+      - file: book/reference/bibliography

@@ -1,0 +1,30 @@
+"""Helpers for the book's notebooks: checks, figures, explorables and the referee's settings."""
+
+from .checks import CheckFailed, check, check_above, check_below
+from .explorables import explore
+from .figures import figure, show
+from .settings import effort, precision, seed
+from .style import COLOURS, GUIDE, PUBLISHED, SIMULATION, THEORY, shades, use_style
+from .tables import table
+
+__all__ = [
+    "COLOURS",
+    "GUIDE",
+    "PUBLISHED",
+    "SIMULATION",
+    "THEORY",
+    "CheckFailed",
+    "check",
+    "check_above",
+    "check_below",
+    "effort",
+    "explore",
+    "figure",
+    "precision",
+    "seed",
+    "shades",
+    "show",
+    "table",
+]
+
+use_style()

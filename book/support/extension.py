@@ -1,0 +1,123 @@
+"""The Sphinx extension: it prepares the notebooks' environment and writes the claims page."""
+
+import html
+import json
+import os
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+from docutils import nodes
+from sphinx.application import Sphinx
+from sphinx.config import Config
+from sphinx.environment import BuildEnvironment
+from sphinx.util import logging
+from sphinx.util.docutils import SphinxDirective
+
+from .checks import BUDGET, z_score
+from .claims import METADATA_KEY, Claim
+from .explorables import STATIC_VARIABLE
+from .settings import book_effort, book_seed
+
+logger = logging.getLogger(__name__)
+
+
+class ClaimsPlaceholder(nodes.General, nodes.Element):
+    """Stands for the list of claims until every notebook has run."""
+
+
+class ClaimsDirective(SphinxDirective):
+    """The ``claims`` directive, which lists every check of this build."""
+
+    def run(self) -> list[nodes.Node]:
+        self.env.metadata[self.env.docname]["lists_claims"] = True
+        return [ClaimsPlaceholder()]
+
+
+def _prepare(app: Sphinx, config: Config) -> None:
+    book_seed(), book_effort()  # Refuse a bad setting before any notebook runs.
+    os.environ[STATIC_VARIABLE] = "1"
+    os.environ["TQDM_DISABLE"] = "1"
+    config.html_static_path.append(str(Path(__file__).parent / "static"))
+
+
+def _collect(app: Sphinx, doctree: nodes.document) -> None:
+    """Read the records from the notebook just executed, so that hidden outputs count too.
+
+    They are kept in the page's metadata, which Sphinx drops whenever it reads the page again.
+    """
+    env: Any = app.env
+    if "kernelspec" not in env.metadata[env.docname]:
+        return
+    executed = Path(env.mystnb_config.output_folder) / f"{env.docname}.ipynb"
+    env.metadata[env.docname]["claims"] = [
+        output["metadata"][METADATA_KEY]
+        for cell in json.loads(executed.read_text(encoding="utf-8"))["cells"]
+        for output in cell.get("outputs", [])
+        if METADATA_KEY in output.get("metadata", {})
+    ]
+
+
+def _claims(env: BuildEnvironment) -> dict[str, list[Claim]]:
+    return {
+        page: [Claim(**record) for record in metadata["claims"]]
+        for page, metadata in sorted(env.metadata.items())
+        if metadata.get("claims")
+    }
+
+
+def _audit(app: Sphinx, env: BuildEnvironment) -> list[str]:
+    """Warn of repeated names and an overspent budget, and have the claims page rewritten."""
+    pages: dict[str, str] = {}
+    spent = 0
+    for page, claims in _claims(env).items():
+        for claim in claims:
+            if claim.name in pages:
+                message = f"the check name {claim.name!r} is already used in {pages[claim.name]}"
+                logger.warning(message, location=page)
+            pages[claim.name] = page
+            spent += claim.statistical
+    if spent > BUDGET:
+        logger.warning(f"the book makes {spent} statistical comparisons; its budget is {BUDGET}")
+    return [page for page, metadata in env.metadata.items() if metadata.get("lists_claims")]
+
+
+def _summary(claims: list[Claim]) -> str:
+    verdicts = Counter(claim.verdict for claim in claims)
+    return (
+        f"<p>This build, with seed {book_seed()} and effort {book_effort():g}, passed "
+        f"{len(claims):,} checks. Verdicts: {verdicts['holds']} “holds”, "
+        f"{verdicts['roughly']} “holds roughly” and {verdicts['fails']} “does not hold”. "
+        f"It made {sum(claim.statistical for claim in claims):,} statistical comparisons out of "
+        f"a budget of {BUDGET:,}, which allows each {z_score():.2f} standard errors, or more "
+        "where the standard error comes from few repeats.</p>"
+    )
+
+
+def _write_claims(app: Sphinx, doctree: nodes.document, docname: str) -> None:
+    for placeholder in list(doctree.findall(ClaimsPlaceholder)):
+        chapters = _claims(app.env)
+        contents, lists = [], []
+        for page, claims in chapters.items():
+            number = app.env.toc_secnumbers.get(page, {}).get("") or (0,)
+            title = html.escape(f"{number[0]}. {app.env.titles[page].astext()}")
+            anchor = f"claims-{Path(page).name}"
+            link = app.builder.get_relative_uri(docname, page)
+            rows = "".join(claim.as_row(link) for claim in claims)
+            contents.append(f'<li><a href="#{anchor}">{title}</a> ({len(claims)})</li>')
+            lists.append(f'<h2 id="{anchor}">{title}</h2><ul class="gp-claims">{rows}</ul>')
+        summary = _summary([claim for claims in chapters.values() for claim in claims])
+        markup = f"{summary}<ul>{''.join(contents)}</ul>{''.join(lists)}"
+        placeholder.replace_self(nodes.raw("", markup, format="html"))
+
+
+def setup(app: Sphinx) -> dict[str, bool]:
+    """Register the extension."""
+    app.add_directive("claims", ClaimsDirective)
+    app.add_css_file("book.css")
+    app.set_html_assets_policy("always")  # Sphinx cannot see the maths in captions and claims.
+    app.connect("config-inited", _prepare)
+    app.connect("doctree-read", _collect)
+    app.connect("env-updated", _audit)
+    app.connect("doctree-resolved", _write_claims)
+    return {"parallel_read_safe": True, "parallel_write_safe": True}
