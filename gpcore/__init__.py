@@ -1,0 +1,51 @@
+"""Learning curves of Gaussian-process regression, in theory and simulation.
+
+Only the names in this root namespace are public.
+
+>>> import gpcore as gp
+>>> problem = gp.Problem(gp.Hypercube(10), gp.GP(gp.Linear(), noise_var=0.0))
+>>> gp.predict_curve(problem, n=[0, 5, 20]).error.round(12).tolist()
+[1.0, 0.5, 0.0]
+"""
+
+from gpcore._arguments import AccuracyWarning
+from gpcore.curve import Curve
+from gpcore.kernels.dot_product import DotProduct, Linear
+from gpcore.kernels.eigenvalues import Eigenvalues
+from gpcore.kernels.stationary import MB2, OU, RBF, Matern, StationaryKernel
+from gpcore.problem import GP, Problem
+from gpcore.regression import Posterior, posterior, sample_prior
+from gpcore.simulation.simulate import simulate_curve
+from gpcore.spaces.base import Space, Spectrum, spectrum
+from gpcore.spaces.hypercube import Hypercube
+from gpcore.spaces.modes import Modes
+from gpcore.spaces.torus import Torus
+from gpcore.theory.predict import predict_curve
+from gpcore.theory.stages import stage_curve
+
+__all__ = [
+    "GP",
+    "MB2",
+    "OU",
+    "RBF",
+    "AccuracyWarning",
+    "Curve",
+    "DotProduct",
+    "Eigenvalues",
+    "Hypercube",
+    "Linear",
+    "Matern",
+    "Modes",
+    "Posterior",
+    "Problem",
+    "Space",
+    "Spectrum",
+    "StationaryKernel",
+    "Torus",
+    "posterior",
+    "predict_curve",
+    "sample_prior",
+    "simulate_curve",
+    "spectrum",
+    "stage_curve",
+]

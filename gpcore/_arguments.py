@@ -1,0 +1,112 @@
+"""Checks on what users pass in. Each error names the argument."""
+
+import math
+import os
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Array = NDArray[np.float64]
+Indices = NDArray[np.intp]
+Seed = int | np.random.Generator | None
+
+
+class AccuracyWarning(UserWarning):
+    """A result is less accurate than was asked for, or its method is known to mislead here."""
+
+
+def real(name: str, value: object, *, at_least: float = -math.inf) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real):
+        raise TypeError(f"{name} must be a number, not {value!r}")
+    number = float(value)
+    if not math.isfinite(number):
+        raise ValueError(f"{name} must be finite, not {number}")
+    if number < at_least:
+        raise ValueError(f"{name} must be at least {at_least:g}, not {number:g}")
+    return number
+
+
+def positive(name: str, value: object) -> float:
+    number = real(name, value)
+    if number <= 0:
+        raise ValueError(f"{name} must be positive, not {number:g}")
+    return number
+
+
+def integer(name: str, value: object, *, at_least: int) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral):
+        raise TypeError(f"{name} must be an integer, not {value!r}")
+    if int(value) < at_least:
+        raise ValueError(f"{name} must be at least {at_least}, not {value}")
+    return int(value)
+
+
+def one_of(name: str, value: object, *choices: str) -> None:
+    if not isinstance(value, str) or value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
+
+
+def instance(name: str, value: object, kind: type | tuple[type, ...], example: str) -> None:
+    if not isinstance(value, kind):
+        raise TypeError(f"{name} must be like {example}, not {value!r:.80}")
+
+
+def finite_array(name: str, values: ArrayLike) -> Array:
+    """A copy in floats, so that later edits by the caller change nothing here."""
+    try:
+        array = np.asarray(values)
+        if array.dtype.kind not in "biufO" or (array.dtype.kind == "O" and None in array):
+            raise TypeError
+        array = array.astype(float)
+    except (TypeError, ValueError, OverflowError):
+        raise TypeError(f"{name} must be an array of real numbers, not {values!r:.80}") from None
+    if not np.isfinite(array).all():
+        first = np.argwhere(~np.isfinite(np.atleast_1d(array)))[0].tolist()
+        raise ValueError(f"{name} must be finite, but {name}{first} is missing or infinite")
+    return array
+
+
+def non_negative_vector(name: str, values: ArrayLike) -> Array:
+    vector = np.atleast_1d(finite_array(name, values))
+    if vector.ndim != 1 or vector.size == 0:
+        raise ValueError(f"{name} must be a flat, non-empty list; its shape is {vector.shape}")
+    if vector.min() < 0:
+        raise ValueError(f"{name} must not be negative, but contains {vector.min():g}")
+    return vector
+
+
+def whole_numbers(name: str, values: ArrayLike) -> Indices:
+    vector = non_negative_vector(name, values)
+    if (fractional := vector[vector != np.round(vector)]).size:
+        raise ValueError(f"{name} must hold whole numbers; round {fractional[0]:.15g} first")
+    if vector.max() > 2**53:
+        raise ValueError(f"{name} must be at most 2**53, but contains {vector.max():g}")
+    return vector.astype(np.intp)
+
+
+def generator(seed: Seed) -> np.random.Generator:
+    if seed is not None and not isinstance(seed, np.random.Generator):
+        seed = integer("seed", seed, at_least=0)
+    return np.random.default_rng(seed)
+
+
+def settle(frozen: object, **fields: Any) -> None:
+    """Store checked values on a frozen dataclass."""
+    for name, value in fields.items():
+        object.__setattr__(frozen, name, value)
+
+
+def memory_budget() -> float:
+    """Half of the machine's memory, in bytes."""
+    if not hasattr(os, "sysconf"):
+        return 4e9
+    return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") / 2
+
+
+def require_memory(floats: float, job: str, cure: str) -> None:
+    if 8 * floats > memory_budget():
+        raise ValueError(
+            f"{job} needs about {8e-9 * floats:.3g} GB, over half of this machine's memory; {cure}"
+        )

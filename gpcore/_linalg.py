@@ -1,0 +1,57 @@
+"""Factors of covariance matrices. Nothing here adds jitter."""
+
+import numpy as np
+
+from gpcore._arguments import Array
+
+ROUNDING = float(np.finfo(float).eps)
+PANEL = 64  # rows at a time: wide enough for fast products, narrow enough to skip the zeros
+
+
+def diagonal(matrices: Array) -> Array:
+    """A writable view of the diagonal of each matrix in a stack."""
+    view: Array = np.einsum("...ii->...i", matrices)
+    return view
+
+
+def inverse_factor(covariance: Array) -> Array | None:
+    """W = L⁻¹, where K = L Lᵀ, for a stack of K; None if any is singular to working precision.
+
+    Built from NumPy's products, which let other threads run; SciPy's triangular routines do not.
+    """
+    try:
+        lower = np.linalg.cholesky(covariance)
+    except np.linalg.LinAlgError:
+        return None
+    inverse = np.zeros_like(lower)
+    for start in range(0, lower.shape[-1], PANEL):
+        rows = slice(start, start + PANEL)
+        block = inverse[..., rows, rows] = np.tril(np.linalg.inv(lower[..., rows, rows]))
+        left = lower[..., rows, :start] @ inverse[..., :start, :start]
+        inverse[..., rows, :start] = -block @ left
+    # Kⱼⱼ (K⁻¹)ⱼⱼ is the factor by which the other examples shrink the variance of example j.
+    shrinkage = np.einsum("...kj,...kj->...j", inverse, inverse) * diagonal(covariance)
+    return inverse if (shrinkage < 1e12).all() else None
+
+
+def whitening(covariance: Array, may_be_singular: bool) -> Array:
+    """W with WᵀW = K⁻¹. A singular K gives the pseudo-inverse, the limit of vanishing noise."""
+    if (inverse := inverse_factor(covariance)) is not None:
+        return inverse
+    values, vectors = np.linalg.eigh(covariance)
+    floor = 4 * len(values) * ROUNDING * values[-1]
+    kept = values > floor
+    # Without a clear gap, small eigenvalues cannot be told from zeros.
+    if not may_be_singular or (values[kept] < 1e3 * floor).any():
+        raise ValueError(
+            "the covariance of these inputs is singular to working precision; "
+            f"raise noise_var to {1e-10 * diagonal(covariance).max():.0e} or more"
+        )
+    return (vectors[:, kept] / np.sqrt(values[kept])).T
+
+
+def gaussian_draws(covariance: Array, size: int | None, rng: np.random.Generator) -> Array:
+    """Draws from N(0, covariance), which may be singular."""
+    values, vectors = np.linalg.eigh(covariance)
+    root = vectors * np.sqrt(np.maximum(values, 0))
+    return rng.standard_normal(len(values) if size is None else (size, len(values))) @ root.T

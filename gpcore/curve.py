@@ -1,0 +1,110 @@
+"""The result of a theory or a simulation."""
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from gpcore._arguments import Array
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Curve:
+    """A learning curve. Each array has one entry for each n, in the order asked for.
+
+    Attributes:
+        n: the number of examples.
+        error: ε, the mean squared distance from the clean teacher.
+        stderr: the standard error of ``error``; zero where nothing is sampled.
+        believed_error: ε̂, the student's mean posterior variance.
+        believed_stderr: its standard error.
+        nu: n / V on a space of V inputs, and None on an infinite one.
+        method: how the curve was found.
+        samples: ``error`` in each independent repeat, of shape (repeats, len(n)). A curve
+            without sampling has one row. Errors at different n are correlated, so take
+            intervals for slopes from here.
+        details: further results, which the function that made the curve lists.
+    """
+
+    n: Array
+    error: Array
+    stderr: Array
+    believed_error: Array
+    believed_stderr: Array
+    nu: Array | None
+    method: str
+    samples: Array
+    details: dict[str, Any] = field(default_factory=dict)
+
+    def to_dict(self) -> dict[str, Array]:
+        """The columns of the curve, ready for ``pandas.DataFrame``."""
+        names = ("n", "nu", "error", "stderr", "believed_error", "believed_stderr")
+        return {name: column for name in names if (column := getattr(self, name)) is not None}
+
+    def plot(self, ax: "Axes | None" = None, *, believed: bool = False, **style: Any) -> "Axes":
+        """Draw the error, or the ``believed`` one, on log axes, and return the axes.
+
+        Theory is a line and simulation is dots, with a band of two standard errors either side.
+        Log axes leave out n = 0. Other keywords go to ``ax.plot``.
+        """
+        import matplotlib.pyplot as plt  # slow to import, and most programs never draw
+        from matplotlib.cbook import normalize_kwargs
+        from matplotlib.lines import Line2D
+
+        if ax is None:
+            _, ax = plt.subplots()
+        order = np.argsort(self.n)
+        order = order[self.n[order] > 0]
+        n = self.n[order]
+        error = (self.believed_error if believed else self.error)[order]
+        band = 2 * (self.believed_stderr if believed else self.stderr)[order]
+        look: dict[str, Any] = {"label": self.method}
+        if self.method == "simulation":
+            look |= {"linestyle": "none", "marker": "o", "markersize": 2.5}
+        (line,) = ax.plot(n, error, **(look | normalize_kwargs(style, Line2D)))
+        if band.any():
+            ax.fill_between(n, error - band, error + band, color=line.get_color(), alpha=0.25, lw=0)
+        ax.set(xscale="log", yscale="log", xlabel="examples $n$")
+        ax.set_ylabel(r"believed error $\hat\epsilon$" if believed else r"error $\epsilon$")
+        return ax
+
+    def __repr__(self) -> str:
+        columns = {name: values for name, values in self.to_dict().items() if name != "nu"}
+        if not (self.stderr.any() or self.believed_stderr.any()):
+            del columns["stderr"], columns["believed_stderr"]
+        count = len(self.n)
+        shown = range(count) if count <= 10 else [0, 1, 2, 3, None, -4, -3, -2, -1]
+        rows = [list(columns)] + [
+            ["..." if i is None else f"{values[i]:.6g}" for values in columns.values()]
+            for i in shown
+        ]
+        widths = [max(map(len, column)) + 2 for column in zip(*rows, strict=True)]
+        repeats = f", {len(self.samples)} repeats" if len(self.samples) > 1 else ""
+        title = f"Curve ({self.method}, {count} size{'s' * (count != 1)}{repeats})"
+        return "\n".join([title, *("".join(map(str.rjust, row, widths)) for row in rows)])
+
+
+def examples_per_input(n: Array, size: int | None) -> Array | None:
+    if size is None:
+        return None
+    return n / size if size.bit_length() < 1000 else n * (1 / size)
+
+
+def exact_curve(
+    method: str, n: Array, size: int | None, error: Array, believed: Array, **details: Any
+) -> Curve:
+    """A curve that involved no sampling."""
+    return Curve(
+        n=n,
+        error=error,
+        stderr=np.zeros(len(n)),
+        believed_error=believed,
+        believed_stderr=np.zeros(len(n)),
+        nu=examples_per_input(n, size),
+        method=method,
+        samples=error[None],
+        details=details,
+    )

@@ -1,0 +1,52 @@
+"""Kernels that depend on the overlap u = x·x'/d alone."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from gpcore._arguments import Array, finite_array, non_negative_vector, settle
+from gpcore.kernels.base import Kernel
+
+
+@dataclass(frozen=True)
+class DotProduct(Kernel):
+    """A function of the overlap of two inputs in d dimensions::
+
+        C(x, x') = variance · f(x·x' / d)
+
+    ``f`` is a function of a NumPy array, or its Taylor coefficients from the constant term up,
+    none of them negative. Coefficients give a spectrum free of cancellation at any d.
+    """
+
+    f: Callable[[Array], Array] | Sequence[float]
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not callable(self.f):
+            coefficients = non_negative_vector("f", self.f)
+            if not coefficients.any():
+                raise ValueError("f must have a positive Taylor coefficient")
+            settle(self, f=tuple(coefficients.tolist()))
+
+    def at_overlap(self, u: Array) -> Array:
+        """C(u)."""
+        if not callable(self.f):
+            return self.variance * np.asarray(np.polynomial.polynomial.polyval(u, self.f), float)
+        try:
+            values = self.f(u)
+        except TypeError as error:
+            raise TypeError("f must accept an array: use np.exp, not math.exp") from error
+        if np.shape(values) != u.shape:
+            raise ValueError(f"f must return one value per overlap, not shape {np.shape(values)}")
+        return self.variance * finite_array("f(u)", values)
+
+
+@dataclass(frozen=True)
+class Linear(DotProduct):
+    """The kernel of the linear perceptron::
+
+    C(x, x') = variance · x·x' / d
+    """
+
+    f: Sequence[float] = field(default=(0.0, 1.0), init=False, repr=False)

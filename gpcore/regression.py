@@ -1,0 +1,108 @@
+"""Inference from one data set."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gpcore._arguments import Array, Seed, finite_array, generator, integer, require_memory
+from gpcore._linalg import diagonal, gaussian_draws, whitening
+from gpcore.problem import GP, check_model
+from gpcore.spaces.base import Inputs, Space
+
+
+class Posterior:
+    """A GP conditioned on data; ``posterior`` makes one.
+
+    With K = C(X, X) + σ²I, k(x) = C(X, x) and the prior mean μ::
+
+        mean(x) = μ + k(x)ᵀ K⁻¹ (y - μ),    variance(x) = C(x, x) - k(x)ᵀ K⁻¹ k(x)
+    """
+
+    def __init__(self, space: Space, model: GP, x: Any, y: ArrayLike) -> None:
+        check_model(space, model)
+        self._space, self._model = space, model
+        self._x, self._counts, means, self._scatter = merge_repeats(space, x, y)
+        require_memory(6 * len(means) ** 2, f"a posterior on {len(means)} inputs", "use fewer")
+        roots = np.sqrt(self._counts)
+        covariance = space.gram(model.kernel, self._x, self._x) * np.outer(roots, roots)
+        diagonal(covariance)[:] += model.noise_var
+        self._whitener = whitening(covariance, space._may_be_singular(model.kernel)) * roots
+        self._whitened_labels = self._whitener @ (means - model.mean)
+
+    def mean(self, x: Any) -> Array:
+        """The prediction at each input."""
+        weights = self._whitened_labels @ self._whitener
+        return self._model.mean + weights @ self._cross_covariance(self._space._inputs(x))
+
+    def variance(self, x: Any) -> Array:
+        """The variance of the clean function at each input; it leaves out the noise."""
+        x = self._space._inputs(x)
+        explained = ((self._whitener @ self._cross_covariance(x)) ** 2).sum(axis=0)
+        variance: Array = self._space._prior_variance(self._model.kernel, x) - explained
+        return np.maximum(variance, 0)
+
+    def sample(self, x: Any, size: int | None = None, seed: Seed = None) -> Array:
+        """Draw the clean function at the inputs: shape (len(x),), or (size, len(x))."""
+        inputs = self._space._inputs(x)
+        size = None if size is None else integer("size", size, at_least=0)
+        floats = len(inputs) * (6 * len(inputs) + 2 * (size or 1))
+        require_memory(floats, f"sampling at {len(inputs)} inputs", "shorten x or lower size")
+        whitened = self._whitener @ self._cross_covariance(inputs)
+        covariance = self._space.gram(self._model.kernel, inputs, inputs) - whitened.T @ whitened
+        return self.mean(x) + gaussian_draws(covariance, size, generator(seed))
+
+    @property
+    def log_evidence(self) -> float:
+        """log P(y) = -½ (y - μ)ᵀ K⁻¹ (y - μ) - ½ log det 2πK."""
+        n, noise_var = int(self._counts.sum()), self._model.noise_var
+        repeats = n - len(self._counts)
+        if len(self._whitener) < len(self._counts) or (repeats and noise_var == 0):
+            raise ValueError("the labels have no density, as K is singular; raise noise_var")
+        log_det = np.log(self._counts).sum() - 2 * np.linalg.slogdet(self._whitener).logabsdet
+        misfit = self._whitened_labels @ self._whitened_labels
+        if repeats:
+            log_det += repeats * math.log(noise_var)
+            misfit += self._scatter / noise_var
+        return -0.5 * float(misfit + log_det + n * math.log(2 * math.pi))
+
+    def _cross_covariance(self, x: Inputs) -> Array:
+        require_memory(4 * len(self._x) * len(x), f"predicting at {len(x)} inputs", "split x up")
+        return self._space.gram(self._model.kernel, self._x, x)
+
+    def __repr__(self) -> str:
+        return f"Posterior({self._model}, {int(self._counts.sum())} examples)"
+
+
+def merge_repeats(space: Space, x: Any, y: ArrayLike) -> tuple[Inputs, Array, Array, float]:
+    """The distinct inputs, their counts and mean labels, and the squared scatter about those."""
+    inputs, labels = space._inputs(x), np.atleast_1d(finite_array("y", y))
+    if labels.shape != (len(inputs),):
+        raise ValueError(
+            f"y must have shape ({len(inputs)},), one label for each input, not {labels.shape}"
+        )
+    distinct, which, counts = np.unique(inputs, axis=0, return_inverse=True, return_counts=True)
+    means = np.bincount(which.ravel(), labels, len(counts)) / counts
+    return (
+        distinct,
+        counts.astype(float),
+        means,
+        float(((labels - means[which.ravel()]) ** 2).sum()),
+    )
+
+
+def posterior(space: Space, model: GP, x: Any, y: ArrayLike) -> Posterior:
+    """Condition a model on the labels y at the inputs x.
+
+    ``noise_var=0`` is the limit of small noise, so labels at a repeated input are averaged.
+    A covariance too close to singular to invert is refused; no jitter is added.
+    """
+    return Posterior(space, model, x, y)
+
+
+def sample_prior(
+    space: Space, model: GP, x: Any, size: int | None = None, seed: Seed = None
+) -> Array:
+    """Draw clean functions f ~ N(mean, C(x, x)): shape (len(x),), or (size, len(x))."""
+    return Posterior(space, model, [], []).sample(x, size, seed)

@@ -1,0 +1,123 @@
+"""Repeating a random estimate of a curve, in parallel, until it is precise enough."""
+
+import math
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from joblib import Parallel, delayed, effective_n_jobs
+from threadpoolctl import threadpool_limits
+from tqdm import tqdm
+
+from gpcore._arguments import (
+    AccuracyWarning,
+    Array,
+    Seed,
+    generator,
+    integer,
+    memory_budget,
+    positive,
+)
+from gpcore.curve import Curve, examples_per_input
+
+MOST_REPEATS = 10_000
+
+
+@dataclass(frozen=True)
+class Estimator:
+    """One unbiased repeat. ``draw`` maps a generator to arrays whose first axis is the size.
+
+    "error" and "believed_error" make the curve; any other array is averaged into its details.
+    """
+
+    draw: Callable[[np.random.Generator], dict[str, Array]]
+    floats: float = 0  # the memory that one draw needs
+    fewest_repeats: int = 20  # with fewer, stopping on the measured scatter would flatter it
+
+
+@dataclass(frozen=True)
+class Sampler:
+    """The sampling options that ``simulate_curve`` and ``predict_curve`` share."""
+
+    repeats: int | None
+    rel_stderr: float
+    seed: Seed
+    n_jobs: int
+
+    def __post_init__(self) -> None:
+        if self.repeats is not None:
+            integer("repeats", self.repeats, at_least=2)
+        positive("rel_stderr", self.rel_stderr)
+        if self.seed is not None:
+            generator(self.seed)
+        if integer("n_jobs", self.n_jobs, at_least=-1024) == 0:
+            raise ValueError("n_jobs must not be 0; use 1 for one core, or -1 for all")
+
+    def curve(
+        self, method: str, n: Array, size: int | None, prepare: Callable[[Any], Estimator]
+    ) -> Curve:
+        """Average the estimator that ``prepare`` makes for the distinct n, in increasing order."""
+        sizes, order = np.unique(n, return_inverse=True)
+        # One BLAS thread in each worker, so that rounding does not depend on n_jobs.
+        with threadpool_limits(1):
+            errors, believed, means = self._repeat(prepare(sizes), method)
+        errors, believed = errors[:, order], believed[:, order]
+        return Curve(
+            n=n,
+            error=errors.mean(axis=0),
+            stderr=_stderr(errors),
+            believed_error=believed.mean(axis=0),
+            believed_stderr=_stderr(believed),
+            nu=examples_per_input(n, size),
+            method=method,
+            samples=errors,
+            details={"believed_samples": believed} | {k: v[order] for k, v in means.items()},
+        )
+
+    def _repeat(self, estimator: Estimator, label: str) -> tuple[Array, Array, dict[str, Array]]:
+        rng = generator(self.seed)
+        errors: list[Array] = []
+        believed: list[Array] = []
+        totals: dict[str, Any] = {}
+        wanted = self.repeats or estimator.fewest_repeats
+        fitting = max(1, int(memory_budget() / (8 * estimator.floats + 1)))
+        workers = min(effective_n_jobs(self.n_jobs), fitting)
+        with (
+            Parallel(workers, prefer="threads", return_as="generator") as parallel,
+            tqdm(desc=label, unit=" repeats", delay=2, leave=False) as bar,
+        ):
+            while len(errors) < wanted:
+                bar.total = wanted
+                streams = rng.spawn(wanted - len(errors))
+                for result in parallel(map(delayed(estimator.draw), streams)):
+                    errors.append(result.pop("error"))
+                    believed.append(result.pop("believed_error"))
+                    totals = {name: totals.get(name, 0) + value for name, value in result.items()}
+                    bar.update()
+                wanted = self.repeats or self._repeats_wanted(np.array(errors))
+        means = {name: total / len(errors) for name, total in totals.items()}
+        return np.array(errors), np.array(believed), means
+
+    def _repeats_wanted(self, errors: Array) -> int:
+        done, mean = len(errors), np.abs(errors.mean(axis=0))
+        worst = np.max(_stderr(errors) / np.where(mean > 0, mean, 1))
+        if worst <= self.rel_stderr:
+            return done
+        if done >= MOST_REPEATS:
+            warnings.warn(
+                f"stopped at the cap of {done} repeats with a relative standard error of "
+                f"{worst:.2g}, above rel_stderr={self.rel_stderr:g}; pass repeats= to run more",
+                AccuracyWarning,
+                stacklevel=5,
+            )
+        # Overshoot a little, so as not to stop on a lucky dip in the scatter.
+        needed = math.ceil(1.1 * done * min((worst / self.rel_stderr) ** 2, 4))
+        return min(needed + needed % 2, MOST_REPEATS)
+
+
+def _stderr(samples: Array) -> Array:
+    # Subtracting one row makes the scatter of a constant column exactly zero.
+    scatter: Array = (samples - samples[0]).std(axis=0, ddof=1)
+    return scatter / math.sqrt(len(samples))

@@ -1,0 +1,1 @@
+"""Simulated learning curves. Nothing here imports the theory, which it checks."""

@@ -1,0 +1,1 @@
+"""Input spaces: each owns its inputs and its eigenfunctions."""

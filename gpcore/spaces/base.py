@@ -1,0 +1,139 @@
+"""What a space must supply, and the spectrum of a kernel on it."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpcore._arguments import Array, Seed, finite_array, instance
+from gpcore.kernels.base import Kernel
+
+# One row of coordinates for each input. Leading axes, if any, stack several sets of inputs.
+Inputs = NDArray[Any]
+
+
+@dataclass(frozen=True, eq=False)
+class Spectrum:
+    """The eigenvalues of a kernel, in levels of equal value.
+
+    Attributes:
+        levels: a label for each level, such as the order s or the wavenumber ‖q‖.
+        eigenvalues: Λ, for one mode of each level.
+        multiplicities: m, the number of modes in each level.
+        variances: m Λ, which stays accurate where m overflows and Λ underflows.
+        finite_rank: False if infinitely many modes have Λ > 0.
+    """
+
+    levels: Array
+    eigenvalues: Array
+    multiplicities: Array
+    variances: Array
+    finite_rank: bool = True
+
+    @property
+    def trace(self) -> float:
+        """tr Λ, the mean prior variance."""
+        return float(self.variances.sum())
+
+    @property
+    def rank(self) -> float:
+        """The number of modes with Λ > 0."""
+        with np.errstate(over="ignore"):
+            modes = float(self.multiplicities[self.variances > 0].sum())
+        return modes if self.finite_rank else np.inf
+
+
+class Space(ABC):
+    """A set of inputs with a distribution, shared by training and test examples.
+
+    A subclass lists the ``kernel_types`` that it takes, and defines ``sample_inputs``,
+    ``gram`` and ``spectrum``. Level 0 of each spectrum must be the constant function.
+    """
+
+    kernel_types: ClassVar[tuple[type[Kernel], ...]]
+
+    @property
+    def size(self) -> int | None:
+        """V, the number of distinct inputs, or None if there are infinitely many."""
+        return None
+
+    @abstractmethod
+    def sample_inputs(self, n: int, seed: Seed = None) -> Inputs:
+        """Draw n independent inputs."""
+
+    @abstractmethod
+    def gram(self, kernel: Any, x: Inputs, x2: Inputs) -> Array:
+        """``covariance`` without its checks: shapes (..., n, d) and (..., m, d) give (..., n, m)."""
+
+    @abstractmethod
+    def spectrum(self, kernel: Any) -> Spectrum:
+        """The eigenvalues of a kernel of one of the ``kernel_types``."""
+
+    def covariance(self, kernel: Kernel, x: Any, x2: Any = None) -> Array:
+        """The matrix C(x[i], x2[j]). By default x2 is x."""
+        self._check_kernel(kernel)
+        x = self._inputs(x)
+        return self.gram(kernel, x, x if x2 is None else self._inputs(x2))
+
+    def _check_kernel(self, kernel: Kernel) -> None:
+        instance("kernel", kernel, Kernel, "RBF(1.0)")
+        if not isinstance(kernel, self.kernel_types):
+            names = " or ".join(kind.__name__ for kind in self.kernel_types)
+            raise TypeError(
+                f"the kernel {type(kernel).__name__} is not defined on {type(self).__name__}; "
+                f"use a kernel of type {names}"
+            )
+
+    def _inputs(self, x: Any) -> Inputs:
+        """Users' inputs, checked, in the form that ``gram`` takes."""
+        x = np.atleast_1d(finite_array("x", x))
+        return x[:, None] if x.ndim == 1 else x
+
+    def _draw(self, sets: int, n: int, rng: np.random.Generator) -> Inputs:
+        """A stack of independent sets of n inputs."""
+        x = self._inputs(self.sample_inputs(sets * n, rng))
+        return x.reshape(sets, n, *x.shape[1:])
+
+    def _test_inputs(self, sets: int, n: int, rng: np.random.Generator) -> Inputs:
+        """Inputs whose mean is an unbiased test average, for sets of n training inputs."""
+        return self._draw(sets, max(n, 128), rng)
+
+    def _prior_variance(self, kernel: Kernel, x: Inputs) -> Array:
+        single = x[..., None, :]
+        return self.gram(kernel, single, single)[..., 0, 0]
+
+    def _mean_product(self, first: Any, second: Any, x: Inputs) -> Array | None:
+        """The exact test average of first(x[i], ·) second(·, x[j]), where it is known."""
+        return None
+
+    def _joint_spectrum(self, student: Any, teacher: Any, offset: float) -> tuple[Spectrum, Array]:
+        """The student's spectrum, and the mean square of teacher + offset in each of its levels."""
+        variances = self.spectrum(teacher).variances.copy()
+        variances[0] += offset**2
+        return self.spectrum(student), variances
+
+    def _may_be_singular(self, kernel: Kernel) -> bool:
+        """Whether distinct inputs can have an exactly singular covariance."""
+        return self.spectrum(kernel).rank < (self.size or np.inf)
+
+
+def coordinates(x: Any, width: int) -> Array:
+    """Users' inputs as rows of ``width`` numbers."""
+    rows = np.atleast_1d(finite_array("x", x))
+    if rows.ndim == 1 and (width == 1 or rows.size == 0):
+        rows = rows.reshape(-1, width)
+    if rows.ndim != 2 or rows.shape[1] != width:
+        raise ValueError(f"x must have shape (n, {width}), one row an input, not {rows.shape}")
+    return rows
+
+
+def spectrum(space: Space, kernel: Kernel) -> Spectrum:
+    """The eigenvalues of a kernel with respect to the inputs of a space::
+
+    ⟨C(x, x') φᵢ(x')⟩ = Λᵢ φᵢ(x),    ⟨φᵢ(x) φⱼ(x)⟩ = δᵢⱼ
+    """
+    instance("space", space, Space, "Hypercube(10)")
+    space._check_kernel(kernel)
+    return space.spectrum(kernel)

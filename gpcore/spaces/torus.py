@@ -1,0 +1,124 @@
+"""The periodic unit interval and square, whose eigenfunctions are plane waves."""
+
+import itertools
+import math
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from numpy.polynomial import Chebyshev
+
+from gpcore._arguments import Array, Seed, generator, integer, require_memory, settle
+from gpcore.kernels.stationary import StationaryKernel
+from gpcore.spaces import wavenumbers
+from gpcore.spaces.base import Inputs, Space, Spectrum, coordinates
+
+MOST_SHIFTS = {1: 100_000, 2: 100}
+
+
+@dataclass(frozen=True)
+class Torus(Space):
+    """Uniform inputs on [0, 1]^dim with periodic boundaries, for ``dim`` 1 or 2.
+
+    A kernel is summed over integer shifts, so that C(x, x) is a little above its ``variance``.
+    Its eigenvalues are its Fourier transform at the integer vectors q::
+
+        C(x, x') = Σₘ C(‖x - x' + m‖) = Σ_q Λ_q exp(2πi q·(x - x'))
+
+    In a spectrum, the levels up to ‖q‖ = 64 are exact. The later ones are the nodes of a
+    quadrature rule, with fractional multiplicities, which sums the whole infinite tail.
+    """
+
+    dim: int = 1
+    kernel_types = (StationaryKernel,)
+
+    def __post_init__(self) -> None:
+        settle(self, dim=integer("dim", self.dim, at_least=1))
+        if self.dim > 2:
+            raise ValueError(f"dim must be 1 or 2 for a Torus, not {self.dim}")
+
+    def sample_inputs(self, n: int, seed: Seed = None) -> Inputs:
+        """Draw n inputs, as an array of shape (n,) on the interval and (n, 2) on the square."""
+        n = integer("n", n, at_least=0)
+        require_memory(n * self.dim, f"a draw of {n} inputs", "lower n")
+        return generator(seed).random(n if self.dim == 1 else (n, self.dim))
+
+    def gram(self, kernel: StationaryKernel, x: Inputs, x2: Inputs) -> Array:
+        gaps = [x[..., :, None, axis] - x2[..., None, :, axis] for axis in range(self.dim)]
+        gaps = [np.abs(gap - np.rint(gap)) for gap in gaps]
+        if self.dim == 1:
+            return kernel.at_distance(gaps[0]) + _shifted_copies(kernel)(gaps[0] ** 2)
+        reach = _reach(kernel, self.dim)
+        total = np.zeros_like(gaps[0])
+        for across, up in itertools.product(range(-reach, reach), repeat=2):
+            total += kernel.at_distance(np.sqrt((gaps[0] + across) ** 2 + (gaps[1] + up) ** 2))
+        return total
+
+    def spectrum(self, kernel: StationaryKernel) -> Spectrum:
+        return self._spectra(kernel)[0]
+
+    def _spectra(self, *kernels: StationaryKernel) -> list[Spectrum]:
+        """Spectra on the same levels. The last level holds all that lies beyond the quadrature."""
+        q, counts = wavenumbers.levels(kernels, self.dim)
+        end = wavenumbers.last_wavenumber(kernels)
+        spectra = []
+        for kernel in kernels:
+            eigenvalues = kernel.at_frequency(q, self.dim)
+            rest = wavenumbers.variance_beyond(kernel, end, self.dim)
+            spectra.append(
+                Spectrum(
+                    levels=np.append(q, np.inf),
+                    eigenvalues=np.append(eigenvalues, 0.0),
+                    multiplicities=np.append(counts, np.inf),
+                    variances=np.append(counts * eigenvalues, rest),
+                    finite_rank=False,
+                )
+            )
+        return spectra
+
+    def _joint_spectrum(
+        self, student: StationaryKernel, teacher: StationaryKernel, offset: float
+    ) -> tuple[Spectrum, Array]:
+        own, other = self._spectra(student, teacher)
+        other.variances[0] += offset**2
+        return own, other.variances
+
+    def _inputs(self, x: Any) -> Inputs:
+        return coordinates(x, self.dim) % 1
+
+    def _test_inputs(self, sets: int, n: int, rng: np.random.Generator) -> Inputs:
+        """A grid, shifted at random: unbiased like independent inputs, but far less noisy."""
+        side = math.ceil(max(n, 64) ** (1 / self.dim))
+        grid = np.indices((side,) * self.dim).reshape(self.dim, -1).T
+        return (grid + rng.random((sets, 1, self.dim))) / side
+
+    def _may_be_singular(self, kernel: Any) -> bool:
+        return False
+
+
+@lru_cache(maxsize=32)
+def _reach(kernel: StationaryKernel, dim: int) -> int:
+    """The shifts -reach, ..., reach - 1 are all that matter to a gap between 0 and 1/2."""
+    candidates = np.unique(np.geomspace(1, MOST_SHIFTS[dim], 200).round())
+    left_out = np.abs(kernel.profile(candidates / kernel.lengthscale))
+    if left_out[-1] > 1e-17:
+        raise ValueError(
+            f"lengthscale={kernel.lengthscale:g} wraps round Torus({dim}) too often to sum; "
+            "use a shorter one"
+        )
+    return int(candidates[np.argmax(left_out <= 1e-17)])
+
+
+@lru_cache(maxsize=32)
+def _shifted_copies(kernel: StationaryKernel) -> Chebyshev:
+    """Σ C(m ± gap) over m ≥ 1 is smooth in gap², so a short series gives it to rounding."""
+    shifts = np.arange(1, _reach(kernel, 1) + 1)
+
+    def copies(squares: Array) -> Array:
+        gap = np.sqrt(squares)[:, None]
+        total: Array = (kernel.at_distance(shifts - gap) + kernel.at_distance(shifts + gap)).sum(1)
+        return total
+
+    series: Chebyshev = Chebyshev.interpolate(copies, 18, domain=[0, 0.25])
+    return series.trim(2e-16 * (kernel.variance + abs(series.coef[0])))

@@ -1,0 +1,1 @@
+"""Predicted learning curves. Nothing here imports the simulation, which is its check."""

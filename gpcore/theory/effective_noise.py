@@ -1,0 +1,62 @@
+"""Solving S(11) for k = σ² + ε̂::
+
+k = σ² + Σ m Λ r,    r = k / (k + nΛ)
+"""
+
+import numpy as np
+
+from gpcore._arguments import Array
+from gpcore.spaces.base import Spectrum
+
+SMALLEST = 1e-290
+
+
+def effective_noise(spectrum: Spectrum, noise_var: float, n: Array) -> Array:
+    """The largest root k. It is 0 only without noise, once n reaches the rank."""
+    if noise_var > 0:
+        return _newton(spectrum, noise_var, n)
+    k, short = np.zeros(len(n)), n < spectrum.rank
+    k[short] = _newton(spectrum, 0.0, n[short])
+    if (lost := n[short & (k < 2 * SMALLEST)]).size:
+        raise ValueError(
+            f"with noise_var=0 the believed error underflows from n={lost.min():g}; "
+            "use a positive noise_var or a smaller n"
+        )
+    return k
+
+
+def _newton(spectrum: Spectrum, noise_var: float, n: Array) -> Array:
+    """The residual is convex in k, so Newton's method falls to the root from above."""
+    variances, signal = spectrum.variances, spectrum.eigenvalues[:, None] * n
+    k = np.full(len(n), noise_var + spectrum.trace)
+    r = np.empty_like(signal)
+    with np.errstate(all="ignore"):  # what goes wrong here is bisected below
+        for _ in range(60):
+            np.divide(k, np.add(signal, k, out=r), out=r)
+            first = variances @ r
+            second = variances @ np.square(r, out=r)
+            slope = k - first + second  # k (1 - q)
+            ratio = (noise_var + second) / slope
+            k *= ratio
+            if not (ratio < 1 - 1e-8).any():
+                break
+        # Near an over-fitting peak the slope cancels, and the root loses digits.
+        hard = ~((slope > 1e-4 * k) & (np.abs(ratio - 1) <= 1e-8))
+    if hard.any():
+        k[hard] = _bisect(spectrum, noise_var, n[hard])
+    return k
+
+
+def _bisect(spectrum: Spectrum, noise_var: float, n: Array) -> Array:
+    """Bisect in log k on n = nσ²/k + Σ m (1 - r), with the whole modes subtracted exactly."""
+    signal = spectrum.eigenvalues[:, None] * n
+    counts, variances = spectrum.multiplicities[:, None], spectrum.variances[:, None]
+    low = np.full(len(n), noise_var or SMALLEST)
+    high = np.full(len(n), noise_var + spectrum.trace)
+    for _ in range(62):
+        k = np.sqrt(low) * np.sqrt(high)
+        learned = np.where(signal > k, counts, 0)
+        parts = np.where(signal > k, learned * k, -n * variances) / (k + signal)
+        above = (n - learned.sum(axis=0)) + parts.sum(axis=0) > n * (noise_var / k)
+        low, high = np.where(above, low, k), np.where(above, k, high)
+    return high

@@ -1,0 +1,90 @@
+"""One learning stage on a hypercube of infinite dimension."""
+
+import math
+from typing import cast
+
+import numpy as np
+from numpy.polynomial import Chebyshev
+from numpy.typing import ArrayLike
+from scipy import special
+
+from gpcore._arguments import Array, instance, integer, non_negative_vector
+from gpcore._linalg import ROUNDING
+from gpcore.curve import Curve, exact_curve
+from gpcore.kernels.dot_product import DotProduct
+from gpcore.kernels.stationary import RBF
+from gpcore.problem import Problem
+from gpcore.spaces.base import Spectrum
+from gpcore.spaces.hypercube import CubeKernel, Hypercube, at_overlap
+from gpcore.theory.eigenvalue import mismatched_error, solve
+
+
+def stage_curve(problem: Problem, n: ArrayLike, *, stage: int) -> Curve:
+    """The curve of learning stage L for d → ∞, at α = n / C(d, L).
+
+    The problem's ``Hypercube(d)`` fixes α, and each kernel as a function f(u) of the overlap.
+    With λₛ its Taylor coefficients, and f₊ the sum of those beyond L::
+
+        ε = f*₊ + λ*_L r(α)  →  f*₊ + (f*₊ + σ*²) / α
+
+    where r is the curve of a linear perceptron with the noise levels (f₊ + σ²) / λ_L and
+    (f*₊ + σ*²) / λ*_L. A level that the student lacks stays in the plateau f*₊.
+
+    The ``details`` are ``"alpha"``, ``"plateau"`` (a number) and ``"asymptote"``, the large-α
+    form S(13), which is infinite at α = 0.
+    """
+    instance("problem", problem, Problem, "Problem(Hypercube(10), student)")
+    if not isinstance(problem.space, Hypercube):
+        raise TypeError(f"stage_curve needs a problem on a Hypercube, not on {problem.space}")
+    dim, student, teacher = problem.space.dim, problem.student, problem.teacher
+    if integer("stage", stage, at_least=0) > dim:
+        raise ValueError(f"stage must be at most dim={dim}, not {stage}")
+    n = non_negative_vector("n", n)
+    alpha = n * (1 / math.comb(dim, stage))
+
+    own, own_rest = _taylor(cast(CubeKernel, student.kernel), dim, stage)
+    taught, taught_rest = _taylor(cast(CubeKernel, teacher.kernel), dim, stage)
+    taught[0] += problem._offset**2
+    plateau = float(taught_rest + taught[own == 0].sum())
+    signal = taught[stage] if own[stage] else 0.0
+
+    # Per mode of level L, this is S(11) and S(12) for one mode, the rest acting as noise.
+    level = Spectrum(np.array([stage], float), own[stage:], np.ones(1), own[stage:])
+    solution = solve(level, student.noise_var + own_rest, alpha)
+    noise = teacher.noise_var + plateau
+    error = plateau + mismatched_error(solution, np.array([signal]), noise)
+    believed = own_rest + own[stage] * solution.r[0]
+    decay = noise if own[stage] else 0.0
+    asymptote = plateau + np.divide(decay, alpha, out=np.full(len(n), np.inf), where=alpha > 0)
+    details = {"alpha": alpha, "plateau": plateau, "asymptote": asymptote}
+    return exact_curve("stage", n, problem.space.size, error, believed, **details)
+
+
+def _taylor(kernel: CubeKernel, dim: int, stage: int) -> tuple[Array, float]:
+    """λ₀, ..., λ_L, and the sum of all later coefficients."""
+    s = np.arange(stage + 1)
+    if isinstance(kernel, RBF):
+        rate = dim / kernel.lengthscale**2
+        poisson = np.exp(s * math.log(rate) - rate - special.gammaln(s + 1))
+        return kernel.variance * poisson, kernel.variance * float(special.gammainc(stage + 1, rate))
+    if isinstance(kernel, DotProduct) and not callable(kernel.f):
+        series = kernel.variance * np.append(kernel.f, np.zeros(stage))
+        return series[: stage + 1], float(series[stage + 1 :].sum())
+
+    def differentiate(degree: int) -> Array:
+        fit = Chebyshev.interpolate(lambda u: at_overlap(kernel, u, dim), degree, [-0.5, 0.5])
+        return np.array(
+            [fit.deriv(order)(0.0) / math.factorial(order) for order in range(stage + 1)]
+        )
+
+    total = float(at_overlap(kernel, np.ones(1), dim)[0])
+    series = differentiate(24)
+    doubt = 10 * np.abs(series - differentiate(27)) + 100 * ROUNDING * total * 8.0**s
+    if doubt.max() > 1e-5 * total or (series < -doubt).any():
+        raise ValueError(
+            f"the kernel's Taylor coefficients up to stage={stage} are negative or cannot be found "
+            "numerically; pass them to DotProduct as a list"
+        )
+    series[series <= doubt] = 0
+    rest = total - float(series.sum())
+    return series, rest if rest > doubt.sum() else 0.0
