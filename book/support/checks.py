@@ -105,6 +105,7 @@ def _judge(
     failed = gap > tolerance
     # Rank by the share of the tolerance used; where there is none, by the gap itself.
     used = gap / np.where(tolerance > 0, tolerance, 1)
+    used[(gap == 0) & (tolerance == 0)] = -np.inf  # An exact tie tells the reader nothing.
     worst = int(np.lexsort((used, failed))[-1])
     record = Claim(
         name=name,

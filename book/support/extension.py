@@ -22,7 +22,7 @@ from .settings import book_effort, book_seed
 logger = logging.getLogger(__name__)
 
 
-class ClaimsPlaceholder(nodes.General, nodes.Element):
+class ClaimsPlaceholder(nodes.General, nodes.Element):  # type: ignore[misc]
     """Stands for the list of claims until every notebook has run."""
 
 
@@ -111,6 +111,13 @@ def _write_claims(app: Sphinx, doctree: nodes.document, docname: str) -> None:
         placeholder.replace_self(nodes.raw("", markup, format="html"))
 
 
+def _number_root(
+    app: Sphinx, page: str, template: str, context: dict[str, Any], doctree: object
+) -> None:
+    """Sphinx never numbers the root page, so call it chapter 0 in the sidebar."""
+    context["root_title"] = f"0. {app.env.titles[app.config.root_doc].astext()}"
+
+
 def setup(app: Sphinx) -> dict[str, bool]:
     """Register the extension."""
     app.add_directive("claims", ClaimsDirective)
@@ -120,4 +127,5 @@ def setup(app: Sphinx) -> dict[str, bool]:
     app.connect("doctree-read", _collect)
     app.connect("env-updated", _audit)
     app.connect("doctree-resolved", _write_claims)
+    app.connect("html-page-context", _number_root, priority=900)
     return {"parallel_read_safe": True, "parallel_write_safe": True}
