@@ -5,6 +5,7 @@ parts:
     numbered: 1
     chapters:
       - file: book/01-regression
+      - file: book/04-closed-form
   - caption: Reference
     chapters:
       - file: book/reference/api
