@@ -47,11 +47,12 @@ def whitening(covariance: Array, may_be_singular: bool) -> Array:
             "the covariance of these inputs is singular to working precision; "
             f"raise noise_var to {1e-10 * diagonal(covariance).max():.0e} or more"
         )
-    return (vectors[:, kept] / np.sqrt(values[kept])).T
+    columns: Array = vectors[:, kept] / np.sqrt(values[kept])
+    return columns.T
 
 
 def gaussian_draws(covariance: Array, size: int | None, rng: np.random.Generator) -> Array:
     """Draws from N(0, covariance), which may be singular."""
     values, vectors = np.linalg.eigh(covariance)
-    root = vectors * np.sqrt(np.maximum(values, 0))
+    root: Array = vectors * np.sqrt(np.maximum(values, 0))
     return rng.standard_normal(len(values) if size is None else (size, len(values))) @ root.T

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs
+from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
@@ -56,7 +57,7 @@ class Sampler:
             raise ValueError("n_jobs must not be 0; use 1 for one core, or -1 for all")
 
     def curve(
-        self, method: str, n: Array, size: int | None, prepare: Callable[[Any], Estimator]
+        self, method: str, n: NDArray[Any], size: int | None, prepare: Callable[[Any], Estimator]
     ) -> Curve:
         """Average the estimator that ``prepare`` makes for the distinct n, in increasing order."""
         sizes, order = np.unique(n, return_inverse=True)

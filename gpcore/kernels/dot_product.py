@@ -32,7 +32,7 @@ class DotProduct(Kernel):
     def at_overlap(self, u: Array) -> Array:
         """C(u)."""
         if not callable(self.f):
-            return self.variance * np.asarray(np.polynomial.polynomial.polyval(u, self.f), float)
+            return self.variance * np.polyval(self.f[::-1], u).astype(np.float64)
         try:
             values = self.f(u)
         except TypeError as error:

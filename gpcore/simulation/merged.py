@@ -6,6 +6,7 @@ import numpy as np
 
 from gpcore._arguments import Array, Indices, require_memory
 from gpcore._linalg import diagonal, whitening
+from gpcore.kernels.base import Kernel
 from gpcore.problem import Problem
 from gpcore.sampling import Estimator
 from gpcore.spaces.base import Inputs
@@ -22,8 +23,8 @@ class Covariances(NamedTuple):
 def covariances(problem: Problem, x: Inputs, test: Inputs) -> tuple[Covariances, Covariances]:
     """The student's, and the teacher's second moments about the student's mean."""
 
-    def of(kernel: object, shift: float) -> Covariances:
-        gram, variance = problem.space.gram, problem.space._prior_variance(kernel, test)  # type: ignore[arg-type]
+    def of(kernel: Kernel, shift: float) -> Covariances:
+        gram, variance = problem.space.gram, problem.space._prior_variance(kernel, test)
         return Covariances(
             gram(kernel, x, x) + shift, gram(kernel, x, test) + shift, variance + shift
         )

@@ -39,7 +39,7 @@ def simulate_curve(
     instance("problem", problem, Problem, "Problem(space, student)")
     sampler = Sampler(repeats, rel_stderr, seed, n_jobs)
     sizes = whole_numbers("n", n)
-    return sampler.curve("simulation", sizes, problem.space.size, partial(_estimator, problem))  # type: ignore[arg-type]
+    return sampler.curve("simulation", sizes, problem.space.size, partial(_estimator, problem))
 
 
 def _estimator(problem: Problem, sizes: Indices) -> Estimator:

@@ -65,7 +65,7 @@ class Space(ABC):
 
     @abstractmethod
     def gram(self, kernel: Any, x: Inputs, x2: Inputs) -> Array:
-        """``covariance`` without its checks: shapes (..., n, d) and (..., m, d) give (..., n, m)."""
+        """``covariance``, unchecked: shapes (..., n, d) and (..., m, d) give (..., n, m)."""
 
     @abstractmethod
     def spectrum(self, kernel: Any) -> Spectrum:
@@ -88,8 +88,8 @@ class Space(ABC):
 
     def _inputs(self, x: Any) -> Inputs:
         """Users' inputs, checked, in the form that ``gram`` takes."""
-        x = np.atleast_1d(finite_array("x", x))
-        return x[:, None] if x.ndim == 1 else x
+        rows = np.atleast_1d(finite_array("x", x))
+        return rows[:, None] if rows.ndim == 1 else rows
 
     def _draw(self, sets: int, n: int, rng: np.random.Generator) -> Inputs:
         """A stack of independent sets of n inputs."""

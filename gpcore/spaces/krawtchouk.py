@@ -65,7 +65,8 @@ def variances_of_values(values: Array) -> Array:
     """The transform Λₛ = ⟨C(h) Pₛ(h)⟩, given C at each Hamming distance h.
 
     It cancels, so levels lost in rounding are set to zero. The variance that they hold together
-    is known from C(0), and goes to the largest level, which no feasible n can learn.
+    is known from C(0). It goes to the largest level, which no feasible n can learn, or, if it is
+    itself within rounding, to the least certain level.
     """
     dim = len(values) - 1
     levels, table = polynomials(dim)
@@ -83,6 +84,6 @@ def variances_of_values(values: Array) -> Array:
     rest = values[0] - variances.sum()
     if rest > counts[kept] @ rounding[kept]:
         variances[dim // 2] += rest
-    elif rest < 0:
+    elif kept.any():
         variances[levels[kept][np.argmax((counts * rounding)[kept])]] += rest
     return variances

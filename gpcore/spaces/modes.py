@@ -53,7 +53,7 @@ class Modes(Space):
         )
 
     def _per_mode(self, kernel: Eigenvalues) -> Array:
-        return kernel.variance * np.repeat(kernel.values, self.multiplicities)
+        return np.repeat(self.spectrum(kernel).eigenvalues, self.multiplicities)
 
     def _check_kernel(self, kernel: Kernel) -> None:
         super()._check_kernel(kernel)

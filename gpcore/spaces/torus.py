@@ -48,7 +48,8 @@ class Torus(Space):
         gaps = [x[..., :, None, axis] - x2[..., None, :, axis] for axis in range(self.dim)]
         gaps = [np.abs(gap - np.rint(gap)) for gap in gaps]
         if self.dim == 1:
-            return kernel.at_distance(gaps[0]) + _shifted_copies(kernel)(gaps[0] ** 2)
+            copies: Array = _shifted_copies(kernel)(gaps[0] ** 2)
+            return kernel.at_distance(gaps[0]) + copies
         reach = _reach(kernel, self.dim)
         total = np.zeros_like(gaps[0])
         for across, up in itertools.product(range(-reach, reach), repeat=2):
@@ -91,7 +92,8 @@ class Torus(Space):
         """A grid, shifted at random: unbiased like independent inputs, but far less noisy."""
         side = math.ceil(max(n, 64) ** (1 / self.dim))
         grid = np.indices((side,) * self.dim).reshape(self.dim, -1).T
-        return (grid + rng.random((sets, 1, self.dim))) / side
+        shifted: Array = grid + rng.random((sets, 1, self.dim))
+        return shifted / side
 
     def _may_be_singular(self, kernel: Any) -> bool:
         return False
@@ -113,7 +115,7 @@ def _reach(kernel: StationaryKernel, dim: int) -> int:
 @lru_cache(maxsize=32)
 def _shifted_copies(kernel: StationaryKernel) -> Chebyshev:
     """Σ C(m ± gap) over m ≥ 1 is smooth in gap², so a short series gives it to rounding."""
-    shifts = np.arange(1, _reach(kernel, 1) + 1)
+    shifts = np.arange(1, _reach(kernel, 1) + 1, dtype=np.float64)
 
     def copies(squares: Array) -> Array:
         gap = np.sqrt(squares)[:, None]

@@ -9,6 +9,7 @@ from gpcore._arguments import Array
 from gpcore.spaces.base import Spectrum
 
 SMALLEST = 1e-290
+TABLE = np.linspace(0, 1, 256)
 
 
 def effective_noise(spectrum: Spectrum, noise_var: float, n: Array) -> Array:
@@ -16,7 +17,8 @@ def effective_noise(spectrum: Spectrum, noise_var: float, n: Array) -> Array:
     if noise_var > 0:
         return _newton(spectrum, noise_var, n)
     k, short = np.zeros(len(n)), n < spectrum.rank
-    k[short] = _newton(spectrum, 0.0, n[short])
+    if short.any():
+        k[short] = _newton(spectrum, 0.0, n[short])
     if (lost := n[short & (k < 2 * SMALLEST)]).size:
         raise ValueError(
             f"with noise_var=0 the believed error underflows from n={lost.min():g}; "
@@ -25,10 +27,19 @@ def effective_noise(spectrum: Spectrum, noise_var: float, n: Array) -> Array:
     return k
 
 
+def _first_guess(spectrum: Spectrum, noise_var: float, n: Array) -> Array:
+    """Given s = n/k, both k and n = sk are explicit, so a table over s can be read backwards."""
+    top = noise_var + spectrum.trace
+    span = 1e3 * n.max(initial=1) * top / max(noise_var, 1e-30 * top)
+    s = span**TABLE * (1e-3 / top)
+    k = noise_var + spectrum.variances @ (1 / (1 + spectrum.eigenvalues[:, None] * s))
+    return np.interp(n, s * k, k)
+
+
 def _newton(spectrum: Spectrum, noise_var: float, n: Array) -> Array:
-    """The residual is convex in k, so Newton's method falls to the root from above."""
+    """The residual is convex in k, so after one step Newton's method falls to the root."""
     variances, signal = spectrum.variances, spectrum.eigenvalues[:, None] * n
-    k = np.full(len(n), noise_var + spectrum.trace)
+    k = _first_guess(spectrum, noise_var, n)
     r = np.empty_like(signal)
     with np.errstate(all="ignore"):  # what goes wrong here is bisected below
         for _ in range(60):
@@ -38,12 +49,13 @@ def _newton(spectrum: Spectrum, noise_var: float, n: Array) -> Array:
             slope = k - first + second  # k (1 - q)
             ratio = (noise_var + second) / slope
             k *= ratio
-            if not (ratio < 1 - 1e-8).any():
+            step = np.abs(ratio - 1)
+            if not np.count_nonzero(step > 1e-8):
                 break
         # Near an over-fitting peak the slope cancels, and the root loses digits.
-        hard = ~((slope > 1e-4 * k) & (np.abs(ratio - 1) <= 1e-8))
-    if hard.any():
-        k[hard] = _bisect(spectrum, noise_var, n[hard])
+        sound = (slope > 1e-4 * k) & (step <= 1e-8) & (k > 0)
+    if not sound.all():
+        k[~sound] = _bisect(spectrum, noise_var, n[~sound])
     return k
 
 

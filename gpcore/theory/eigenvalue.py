@@ -1,12 +1,13 @@
 """The eigenvalue approximation, S(11) and S(12)."""
 
+import math
 import warnings
 from typing import NamedTuple
 
 import numpy as np
 
 from gpcore._arguments import AccuracyWarning, Array, require_memory
-from gpcore.curve import Curve, exact_curve, examples_per_input
+from gpcore.curve import Curve, exact_curve
 from gpcore.problem import Problem
 from gpcore.spaces.base import Spectrum
 from gpcore.theory.effective_noise import effective_noise
@@ -23,13 +24,13 @@ def solve(spectrum: Spectrum, noise_var: float, n: Array) -> Solution:
     """k, r and q, in forms with positive terms only. Where k = 0 they are limits."""
     require_memory(6 * len(n) * len(spectrum.levels), f"{len(n)} sizes", "ask for fewer n")
     k = effective_noise(spectrum, noise_var, n)
-    safe = np.where(k > 0, k, 1.0)
+    safe = k if noise_var else np.where(k > 0, k, 1.0)
     signal = spectrum.eigenvalues[:, None] * n
     total = safe + signal
     r = safe / total
     q = spectrum.variances @ (r * (signal / total)) / safe
     gap = (noise_var + spectrum.variances @ r**2) / safe
-    if (exhausted := k == 0).any():
+    if noise_var == 0 and (exhausted := k == 0).any():
         rank = spectrum.rank
         r[:, exhausted] = (spectrum.variances == 0)[:, None]
         q[exhausted] = rank / n[exhausted] if rank else 0
@@ -68,10 +69,9 @@ def eigenvalue_curve(problem: Problem, n: Array) -> Curve:
 
 def _warn_of_repeats(n: Array, learned: Array, size: int) -> None:
     """No student learns more modes than it has distinct inputs, but this theory can."""
-    nu = examples_per_input(n, size)
-    if nu is None or nu.max() < 0.01 or size == 1:
+    if not 1 < size < 100 * float(n.max()):
         return
-    distinct = -float(size) * np.expm1(n * np.log1p(-1 / size))
+    distinct = -float(size) * np.expm1(n * math.log1p(-1 / size))
     slack = 0.1 * np.minimum(distinct, size - learned) + 1e-9 * size
     if (misled := n[learned > distinct + slack]).size:
         warnings.warn(

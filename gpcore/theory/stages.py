@@ -14,7 +14,7 @@ from gpcore.curve import Curve, exact_curve
 from gpcore.kernels.dot_product import DotProduct
 from gpcore.kernels.stationary import RBF
 from gpcore.problem import Problem
-from gpcore.spaces.base import Spectrum
+from gpcore.spaces.base import Spectrum, spectrum
 from gpcore.spaces.hypercube import CubeKernel, Hypercube, at_overlap
 from gpcore.theory.eigenvalue import mismatched_error, solve
 
@@ -45,6 +45,12 @@ def stage_curve(problem: Problem, n: ArrayLike, *, stage: int) -> Curve:
     own, own_rest = _taylor(cast(CubeKernel, student.kernel), dim, stage)
     taught, taught_rest = _taylor(cast(CubeKernel, teacher.kernel), dim, stage)
     taught[0] += problem._offset**2
+    faint = (own == 0) & (spectrum(problem.space, student.kernel).variances[: stage + 1] > 0)
+    if (between := np.flatnonzero((faint & (taught > 0))[:stage])).size:
+        raise ValueError(
+            f"the student's f has no term of order {between[0]} but learns that level late, "
+            "through higher terms, so its curve has no plain stages; use predict_curve"
+        )
     plateau = float(taught_rest + taught[own == 0].sum())
     signal = taught[stage] if own[stage] else 0.0
 

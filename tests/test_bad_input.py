@@ -1,0 +1,91 @@
+"""Each mistake raises at once, with a message that names the argument."""
+
+import math
+
+import numpy as np
+import pytest
+from oracles import figure_1, figure_2
+
+import gpcore as gp
+
+MODEL, CUBE, PROBLEM = gp.GP(gp.RBF(1), 0.1), gp.Hypercube(3), figure_1(0.1)
+GAPPED = gp.Problem(CUBE, gp.GP(gp.DotProduct([1, 0, 0, 1]), 1), teacher=MODEL)
+DENSE = np.linspace(0, 1, 80, endpoint=False)
+
+
+def on_cube(kernel):
+    return gp.Problem(CUBE, gp.GP(kernel, 0.1))
+
+
+WRONG_VALUES = [
+    ("lengthscale must be positive", lambda: gp.RBF(0)),
+    ("lengthscale must be finite", lambda: gp.OU(np.nan)),
+    ("variance must be positive", lambda: gp.Linear(variance=-1)),
+    ("nu must be positive", lambda: gp.Matern(1, 0)),
+    ("nu must be at most", lambda: gp.Matern(1, 1e6)),
+    ("f must not be negative", lambda: gp.DotProduct([1, -1])),
+    ("f must have a positive", lambda: gp.DotProduct([0])),
+    ("f must return one value", lambda: gp.spectrum(CUBE, gp.DotProduct(lambda u: 1.0))),
+    ("not positive semi-definite", lambda: gp.predict_curve(on_cube(gp.DotProduct(np.cos)), 1)),
+    ("not positive semi-definite", lambda: CUBE.covariance(gp.DotProduct(np.cos), [[1, 1, 1]])),
+    ("values must be a flat, non-empty", lambda: gp.Eigenvalues([])),
+    ("one value for each level", lambda: gp.spectrum(gp.Modes([1, 2]), gp.Eigenvalues([1]))),
+    ("multiplicities must hold whole", lambda: gp.Modes([1.5])),
+    ("multiplicities must be at least 1", lambda: gp.Modes([0])),
+    ("dim must be at least 1", lambda: gp.Hypercube(0)),
+    ("dim must be 1 or 2", lambda: gp.Torus(3)),
+    ("dim=80 needs about", lambda: gp.Hypercube(80).all_inputs()),
+    ("lengthscale=1e.06 wraps", lambda: gp.Torus().covariance(gp.OU(1e6), [0])),
+    ("noise_var must be at least 0", lambda: gp.GP(gp.RBF(1), -1e-9)),
+    ("mean must be finite", lambda: gp.GP(gp.RBF(1), 1, mean=np.inf)),
+    ("n must not be negative", lambda: gp.predict_curve(PROBLEM, [1, -1])),
+    (r"n\[1\] is missing", lambda: gp.predict_curve(PROBLEM, [1, np.nan])),
+    ("n must be a flat", lambda: gp.predict_curve(PROBLEM, [[1, 2]])),
+    ("n must be a flat, non-empty", lambda: gp.simulate_curve(PROBLEM, [])),
+    ("n must hold whole numbers", lambda: gp.simulate_curve(PROBLEM, [2.5])),
+    ("method must be one of", lambda: gp.predict_curve(PROBLEM, 1, method="exact")),
+    ("repeats must be at least 2", lambda: gp.simulate_curve(PROBLEM, 1, repeats=1)),
+    ("rel_stderr must be positive", lambda: gp.predict_curve(PROBLEM, 1, rel_stderr=0)),
+    ("seed must be at least 0", lambda: gp.simulate_curve(PROBLEM, 1, seed=-1)),
+    ("n_jobs must not be 0", lambda: gp.simulate_curve(PROBLEM, 1, n_jobs=0)),
+    ("n=10000000 needs about", lambda: gp.simulate_curve(figure_1(0.1, 80), 10**7)),
+    ("noise_var=0 .* underflows", lambda: gp.predict_curve(figure_2(gp.RBF(0.1), 0), 500)),
+    ("raise noise_var", lambda: gp.simulate_curve(figure_2(gp.RBF(0.1), 0), 80)),
+    ("raise noise_var", lambda: gp.posterior(gp.Torus(), gp.GP(gp.RBF(0.1), 0), DENSE, DENSE)),
+    ("no plain stages", lambda: gp.stage_curve(GAPPED, 1, stage=2)),
+    ("stage must be at most", lambda: gp.stage_curve(PROBLEM, 1, stage=11)),
+    (r"x must have shape \(n, 3\)", lambda: gp.sample_prior(CUBE, MODEL, [1, 1, 1])),
+    ("x must hold only", lambda: gp.sample_prior(CUBE, MODEL, [[0, 1, 1]])),
+    ("y must have shape", lambda: gp.posterior(gp.Torus(), MODEL, [0.1, 0.2], [1])),
+    (r"y\[0\] is missing", lambda: gp.posterior(gp.Torus(), MODEL, [0.1], [np.nan])),
+]
+
+WRONG_TYPES = [
+    ("lengthscale must be a number", lambda: gp.RBF("1")),
+    ("dim must be an integer", lambda: gp.Hypercube(2.5)),
+    ("dim must be an integer", lambda: gp.Hypercube(True)),
+    ("kernel must be like", lambda: gp.GP(gp.RBF, 0.1)),
+    ("student must be like", lambda: gp.Problem(CUBE, gp.RBF(1))),
+    ("teacher must be like", lambda: gp.Problem(CUBE, MODEL, teacher=gp.RBF(1))),
+    ("space must be like", lambda: gp.Problem(MODEL, CUBE)),
+    ("problem must be like", lambda: gp.simulate_curve(MODEL, 1)),
+    ("Linear is not defined on Torus", lambda: gp.spectrum(gp.Torus(), gp.Linear())),
+    ("RBF is not defined on Modes", lambda: gp.Problem(gp.Modes([2]), MODEL)),
+    ("f must accept an array", lambda: gp.spectrum(CUBE, gp.DotProduct(math.exp))),
+    ("n must be an array of real", lambda: gp.predict_curve(PROBLEM, ["10"])),
+    ("n must be an array of real", lambda: gp.predict_curve(PROBLEM, [1j])),
+    ("seed must be an integer", lambda: gp.simulate_curve(PROBLEM, 1, seed=0.5)),
+    ("needs a problem on a Hypercube", lambda: gp.stage_curve(figure_2(gp.OU(1), 1), 1, stage=1)),
+]
+
+
+@pytest.mark.parametrize(("message", "mistake"), WRONG_VALUES)
+def test_wrong_value(message, mistake):
+    with pytest.raises(ValueError, match=message):
+        mistake()
+
+
+@pytest.mark.parametrize(("message", "mistake"), WRONG_TYPES)
+def test_wrong_type(message, mistake):
+    with pytest.raises(TypeError, match=message):
+        mistake()
