@@ -34,6 +34,7 @@ sphinx:
     html_theme_options: {navbar_persistent: []}
     math_numfig: true
     myst_heading_anchors: 3
+    napoleon_attr_annotations: false
     nb_execution_show_tb: true
     nb_ipywidgets_js: {}
     nb_merge_streams: true

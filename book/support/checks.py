@@ -109,7 +109,7 @@ def _judge(
     worst = int(np.lexsort((used, failed))[-1])
     record = Claim(
         name=name,
-        claim=claim,
+        claim=claim if claim.endswith((".", "?")) else f"{claim}.",
         source=source,
         why=why,
         verdict=verdict,

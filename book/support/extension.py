@@ -118,8 +118,20 @@ def _number_root(
     context["root_title"] = f"0. {app.env.titles[app.config.root_doc].astext()}"
 
 
+def _indent_formula(
+    app: Sphinx, what: str, name: str, obj: object, options: object, lines: list[str]
+) -> None:
+    """Indent the literal block of a docstring whose only prose is its first line.
+
+    Formatters and autodoc both strip that indent, as it is common to all the later lines.
+    """
+    if len(lines) > 2 and lines[0].endswith("::") and not lines[2].startswith(" "):
+        lines[2:] = [f"    {line}" for line in lines[2:]]
+
+
 def setup(app: Sphinx) -> dict[str, bool]:
     """Register the extension."""
+    app.setup_extension("sphinx.ext.autodoc")
     app.add_directive("claims", ClaimsDirective)
     app.add_css_file("book.css")
     app.set_html_assets_policy("always")  # Sphinx cannot see the maths in captions and claims.
@@ -128,4 +140,5 @@ def setup(app: Sphinx) -> dict[str, bool]:
     app.connect("env-updated", _audit)
     app.connect("doctree-resolved", _write_claims)
     app.connect("html-page-context", _number_root, priority=900)
+    app.connect("autodoc-process-docstring", _indent_formula, priority=100)
     return {"parallel_read_safe": True, "parallel_write_safe": True}

@@ -1,0 +1,94 @@
+"""Build a tiny book with the real configuration, and read it in a browser."""
+
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import nbformat
+import pytest
+from bs4 import BeautifulSoup
+from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
+from playwright.sync_api import expect, sync_playwright
+
+ROOT = Path(__file__).parents[2]
+CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
+
+TOC = """
+format: jb-book
+root: book/chapter
+chapters: [{file: book/reference/claims}]
+"""
+CELLS = [
+    "from support import check, explore, figure; terms = dict(source='S(1)', why='a reason')",
+    "check('first', 'Is $a<b$?', 1.25, 1, atol=0.5, verdict='roughly', **terms)",
+    "check('twice', 'Once.', 0, 0, **terms); check('twice', 'Again.', 0, 0, **terms)",
+    "from support.checks import BUDGET; check('big', 'Many.', [0] * BUDGET, 0, stderr=1, **terms)",
+    "check('extra', 'One too many.', 0, 0, stderr=1, **terms)",
+    "from tqdm import tqdm; steps = list(tqdm(range(3)))",
+    "import warnings; warnings.warn('careful')",
+    "explore(lambda value: figure()[0], 'size', [1, 2, 4], 'About $x^2$.')",
+]
+
+
+def build(folder, cells):
+    kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
+    cells = [new_markdown_cell("# Chapter"), *map(new_code_cell, cells)]
+    notebook = new_notebook(cells=cells, metadata={"kernelspec": kernel})
+    nbformat.write(notebook, folder / "book/chapter.ipynb")
+    command = [Path(sys.executable).with_name("jupyter-book"), "build", folder]
+    return subprocess.run(command, capture_output=True, text=True, check=True).stderr
+
+
+def claims(folder):
+    page = (folder / "_build/html/book/reference/claims.html").read_text(encoding="utf-8")
+    return BeautifulSoup(page, "html.parser").select(".gp-claim")
+
+
+@pytest.fixture(scope="module")
+def built(tmp_path_factory):
+    """The book's folder, and the warnings from building it."""
+    folder = tmp_path_factory.mktemp("tiny book")
+    shutil.copytree(ROOT / "book/support", folder / "book/support")
+    shutil.copytree(ROOT / "book/reference", folder / "book/reference")
+    shutil.copy(ROOT / "_config.yml", folder)
+    (folder / "_toc.yml").write_text(TOC)
+    return folder, build(folder, CELLS)
+
+
+def test_the_claims_page_lists_each_check(built):
+    rows = claims(built[0])
+    assert [row.a.text for row in rows] == ["first", "twice", "twice", "big", "extra"]
+    assert rows[0].a["href"] == "../chapter.html#check-first"
+    for part in ["roughly", r"\(a<b\)", "S(1)", "measured 1.25", "tolerance 0.5", "a reason"]:
+        assert part in rows[0].text
+
+
+def test_the_build_warns_of_repeated_names_and_an_overspent_budget(built):
+    assert "'twice' is already used" in built[1]
+    assert "statistical comparisons; its budget" in built[1]
+
+
+def test_a_python_warning_is_a_build_warning_and_a_progress_bar_is_not(built):
+    assert built[1].count("stderr was found") == 1
+
+
+def test_the_claims_page_follows_an_edited_chapter(built, tmp_path):
+    shutil.copytree(built[0], tmp_path, dirs_exist_ok=True)
+    build(tmp_path, CELLS[:2])
+    assert [row.a.text for row in claims(tmp_path)] == ["first"]
+
+
+@pytest.mark.skipif(CHROMIUM is None, reason="Chromium is not on the PATH")
+def test_the_slider_and_the_maths_work_with_no_kernel_and_no_network(built):
+    requests = []
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=CHROMIUM)
+        page = browser.new_page(offline=True)
+        page.on("request", lambda request: requests.append(request.url))
+        page.goto((built[0] / "_build/html/book/chapter.html").as_uri())
+        expect(page.locator("figcaption mjx-container")).to_be_visible(timeout=30_000)
+        page.get_by_role("slider").press("End")
+        expect(page.locator(".gp-value:visible")).to_have_text("4")
+        expect(page.locator(".gp-frame:visible")).to_have_attribute("data-index", "2")
+    assert all(url.startswith(("file:", "data:")) for url in requests)

@@ -1,0 +1,81 @@
+import numpy as np
+import pytest
+from scipy import stats
+from support import CheckFailed, check, check_above, check_below
+from support.checks import BUDGET, FALSE_ALARM, z_score
+from support.claims import METADATA_KEY
+
+pytestmark = pytest.mark.usefixtures("outputs")
+
+
+def run(measured, expected, kind=check, **terms):
+    kind("name", "A claim.", measured, expected, source="this book", why="a reason", **terms)
+
+
+@pytest.mark.parametrize(
+    ("terms", "tolerance"),
+    [
+        ({"atol": 0.1}, 0.1),
+        ({"rtol": 0.1}, 0.2),
+        ({"stderr": 0.1}, 0.1 * z_score()),
+        ({"stderr": 0.1, "samples": 8}, 0.1 * z_score(8)),
+        ({"atol": 0.1, "rtol": 0.1, "stderr": 0.1}, 0.3 + 0.1 * z_score()),
+    ],
+)
+@pytest.mark.parametrize(
+    ("kind", "side"), [(check, 1), (check, -1), (check_below, 1), (check_above, -1)]
+)
+def test_a_check_fails_just_beyond_its_tolerance(terms, tolerance, kind, side):
+    run(-2 + side * 0.999 * tolerance, -2, kind, **terms)
+    with pytest.raises(CheckFailed, match="name: A claim"):
+        run(-2 + side * 1.001 * tolerance, -2, kind, **terms)
+
+
+def test_one_sided_checks_leave_the_other_side_free():
+    run(-100, 0, check_below)
+    run(100, 0, check_above)
+
+
+def test_one_bad_element_fails_and_leaves_no_record(outputs):
+    with pytest.raises(CheckFailed, match="index 1"):
+        run([0.9, 1e-9, 0.0], 0, atol=[1, 0, 1])
+    assert not outputs
+
+
+@pytest.mark.parametrize("kind", [check, check_below, check_above])
+@pytest.mark.parametrize(
+    ("measured", "expected", "terms"),
+    [
+        (np.nan, 0, {}),
+        (0, [0, np.nan], {}),
+        (np.inf, np.inf, {}),
+        (0, 0, {"stderr": np.nan}),
+        (0, 0, {"atol": np.inf}),
+        ([], [], {}),
+        ([], 0, {}),
+        (np.zeros((3, 1)), np.zeros(3), {}),
+        (np.zeros(3), np.zeros(3), {"stderr": [1.0]}),
+    ],
+)
+def test_an_empty_comparison_fails(kind, measured, expected, terms):
+    with pytest.raises(CheckFailed):
+        run(measured, expected, kind, **terms)
+
+
+@pytest.mark.parametrize(
+    "terms", [{"atol": -1}, {"verdict": "true"}, {"samples": 5}, {"stderr": 1, "samples": 1}]
+)
+def test_bad_terms_are_refused(terms):
+    with pytest.raises(ValueError):
+        run(0, 0, **terms)
+
+
+def test_z_spends_the_false_alarm_rate_on_the_budget():
+    assert 2 * stats.norm.sf(z_score()) * BUDGET == pytest.approx(FALSE_ALARM)
+    assert 2 * stats.t(9).sf(z_score(10)) * BUDGET == pytest.approx(FALSE_ALARM)
+
+
+def test_the_record_holds_the_tightest_element_and_counts_comparisons(outputs):
+    run([1.0, 2.5, 3.1], [1, 2, 3], stderr=[0, 1, 0.03])
+    record = outputs[0][1][METADATA_KEY]
+    assert (record["measured"], record["size"], record["statistical"]) == (3.1, 3, 2)
