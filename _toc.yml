@@ -6,6 +6,7 @@ parts:
     chapters:
       - file: book/01-regression
       - file: book/04-closed-form
+      - file: book/05-high-dimensions
   - caption: Reference
     chapters:
       - file: book/reference/api
