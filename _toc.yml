@@ -5,6 +5,8 @@ parts:
     numbered: 1
     chapters:
       - file: book/01-regression
+      - file: book/02-mismatched-error
+      - file: book/03-eigen-decomposition
       - file: book/04-closed-form
       - file: book/05-high-dimensions
   - caption: Reference
