@@ -10,6 +10,7 @@ Only the names in this root namespace are public.
 
 from gpcore._arguments import AccuracyWarning
 from gpcore.curve import Curve
+from gpcore.fitting import fit
 from gpcore.kernels.dot_product import DotProduct, Linear
 from gpcore.kernels.eigenvalues import Eigenvalues
 from gpcore.kernels.stationary import MB2, OU, RBF, Matern, StationaryKernel
@@ -20,6 +21,7 @@ from gpcore.spaces.base import Space, Spectrum, spectrum
 from gpcore.spaces.hypercube import Hypercube
 from gpcore.spaces.modes import Modes
 from gpcore.spaces.torus import Torus
+from gpcore.theory.evidence import predict_evidence
 from gpcore.theory.predict import predict_curve
 from gpcore.theory.stages import stage_curve
 
@@ -42,8 +44,10 @@ __all__ = [
     "Spectrum",
     "StationaryKernel",
     "Torus",
+    "fit",
     "posterior",
     "predict_curve",
+    "predict_evidence",
     "sample_prior",
     "simulate_curve",
     "spectrum",

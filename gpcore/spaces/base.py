@@ -9,9 +9,12 @@ from numpy.typing import NDArray
 
 from gpcore._arguments import Array, Seed, finite_array, instance
 from gpcore.kernels.base import Kernel
+from gpcore.kernels.stationary import StationaryKernel
 
 # One row of coordinates for each input. Leading axes, if any, stack several sets of inputs.
 Inputs = NDArray[Any]
+# A lower limit, the two ends of a plausible interval, and an upper limit.
+Range = tuple[float, float, float, float]
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,6 +116,13 @@ class Space(ABC):
         variances = self.spectrum(teacher).variances.copy()
         variances[0] += offset**2
         return self.spectrum(student), variances
+
+    def _shape_ranges(self, kernel: Kernel, x: Inputs) -> dict[str, Range]:
+        """The parameters that ``fit`` may tune, besides the variance, and where it looks."""
+        if not isinstance(kernel, StationaryKernel):
+            return {}
+        spread = float(np.sqrt(x.var(axis=0).sum())) or 1.0
+        return {"lengthscale": (1e-4 * spread, 0.1 * spread, 3 * spread, 1e4 * spread)}
 
     def _may_be_singular(self, kernel: Kernel) -> bool:
         """Whether distinct inputs can have an exactly singular covariance."""

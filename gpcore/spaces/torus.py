@@ -12,7 +12,7 @@ from numpy.polynomial import Chebyshev
 from gpcore._arguments import Array, Seed, generator, integer, require_memory, settle
 from gpcore.kernels.stationary import StationaryKernel
 from gpcore.spaces import wavenumbers
-from gpcore.spaces.base import Inputs, Space, Spectrum, coordinates
+from gpcore.spaces.base import Inputs, Range, Space, Spectrum, coordinates
 
 MOST_SHIFTS = {1: 100_000, 2: 100}
 
@@ -92,8 +92,12 @@ class Torus(Space):
         """A grid, shifted at random: unbiased like independent inputs, but far less noisy."""
         side = math.ceil(max(n, 64) ** (1 / self.dim))
         grid = np.indices((side,) * self.dim).reshape(self.dim, -1).T
-        shifted: Array = grid + rng.random((sets, 1, self.dim))
-        return shifted / side
+        shifted: Array = (grid + rng.random((sets, 1, self.dim))) / side
+        return shifted
+
+    def _shape_ranges(self, kernel: Any, x: Inputs) -> dict[str, Range]:
+        # Far beyond the period, the lengthscale only trades off against the variance.
+        return {"lengthscale": (1e-5, 0.01, 0.3, 10.0 if self.dim == 1 else 0.5)}
 
     def _may_be_singular(self, kernel: Any) -> bool:
         return False

@@ -33,11 +33,15 @@ def _first_guess(spectrum: Spectrum, noise_var: float, n: Array) -> Array:
     span = 1e3 * n.max(initial=1) * top / max(noise_var, 1e-30 * top)
     s = span**TABLE * (1e-3 / top)
     k = noise_var + spectrum.variances @ (1 / (1 + spectrum.eigenvalues[:, None] * s))
-    return np.interp(n, s * k, k)
+    guess: Array = np.interp(n, s * k, k)
+    return guess
 
 
 def _newton(spectrum: Spectrum, noise_var: float, n: Array) -> Array:
-    """The residual is convex in k, so after one step Newton's method falls to the root."""
+    """The residual is convex in k, so after one step Newton's method falls to the root.
+
+    The relative error after a step is at most the square of that step.
+    """
     variances, signal = spectrum.variances, spectrum.eigenvalues[:, None] * n
     k = _first_guess(spectrum, noise_var, n)
     r = np.empty_like(signal)
@@ -50,10 +54,10 @@ def _newton(spectrum: Spectrum, noise_var: float, n: Array) -> Array:
             ratio = (noise_var + second) / slope
             k *= ratio
             step = np.abs(ratio - 1)
-            if not np.count_nonzero(step > 1e-8):
+            if not np.count_nonzero(step > 1e-6):
                 break
         # Near an over-fitting peak the slope cancels, and the root loses digits.
-        sound = (slope > 1e-4 * k) & (step <= 1e-8) & (k > 0)
+        sound = (slope > 1e-4 * k) & (step <= 1e-6) & (k > 0)
     if not sound.all():
         k[~sound] = _bisect(spectrum, noise_var, n[~sound])
     return k

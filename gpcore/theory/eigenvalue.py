@@ -67,11 +67,17 @@ def eigenvalue_curve(problem: Problem, n: Array) -> Curve:
     return exact_curve("eigenvalue", n, space.size, error, believed, **details)
 
 
+def distinct_inputs(n: Array, size: int | None) -> Array | None:
+    """The expected number of distinct inputs among n, or None if repeats are rare."""
+    if size is None or not 1 < size < 100 * float(n.max()):
+        return None
+    return -float(size) * np.expm1(n * math.log1p(-1 / size))
+
+
 def _warn_of_repeats(n: Array, learned: Array, size: int) -> None:
     """No student learns more modes than it has distinct inputs, but this theory can."""
-    if not 1 < size < 100 * float(n.max()):
+    if (distinct := distinct_inputs(n, size)) is None:
         return
-    distinct = -float(size) * np.expm1(n * math.log1p(-1 / size))
     slack = 0.1 * np.minimum(distinct, size - learned) + 1e-9 * size
     if (misled := n[learned > distinct + slack]).size:
         warnings.warn(

@@ -1,0 +1,169 @@
+"""Tuning a model to data by maximising its evidence."""
+
+import math
+import warnings
+from collections.abc import Collection
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import optimize
+from tqdm import tqdm
+
+from gpcore._arguments import (
+    AccuracyWarning,
+    Array,
+    Seed,
+    generator,
+    instance,
+    integer,
+    one_of,
+    require_memory,
+)
+from gpcore._linalg import diagonal, inverse_factor
+from gpcore.problem import GP, check_model
+from gpcore.regression import merge_repeats
+from gpcore.spaces.base import Space
+
+LEAST_NOISE = 1e-9  # of the prior variance; below it, K is close to singular
+STEP = 1e-5  # for the central difference of C in a log-parameter
+
+
+class _Search:
+    """Minus the log evidence, as a function of the logarithms of the free parameters.
+
+    A free noise level is measured relative to the variance, so that a box keeps K invertible.
+    """
+
+    def __init__(self, space: Space, model: GP, x: Any, y: ArrayLike, fit_mean: bool) -> None:
+        self.space, self.model, self.fit_mean = space, model, fit_mean
+        self.x, self.counts, self.labels, self.scatter = merge_repeats(space, x, y)
+        self.n = int(self.counts.sum())
+        require_memory(8 * len(self.x) ** 2, f"a fit to {len(self.x)} inputs", "use fewer")
+        if self.n < 2:
+            raise ValueError(f"y must hold at least 2 labels to fit, not {self.n}")
+        centre = self.counts @ self.labels / self.n if fit_mean else model.mean
+        power = (self.counts @ (self.labels - centre) ** 2 + self.scatter) / self.n
+        if power <= 1e-28 * centre**2:
+            raise ValueError("every label in y equals the mean, so there is nothing to fit")
+        unit = space._prior_variance(model.kernel, self.x).mean() / model.kernel.variance
+        if unit == 0:
+            raise ValueError("the kernel is zero at every input in x, so there is nothing to fit")
+        variance = power / unit
+        self.ranges = space._shape_ranges(model.kernel, self.x) | {
+            "variance": (1e-8 * variance, 0.1 * variance, 3 * variance, 1e8 * variance),
+            "noise_var": (LEAST_NOISE * unit, 1e-3 * unit, unit, 1e8 * unit),
+        }
+
+    def hold(self, name: str) -> None:
+        least_ratio = self.ranges.pop(name)[0]
+        if name == "noise_var" and "variance" in self.ranges and self.model.noise_var:
+            most = self.model.noise_var / least_ratio
+            low, start, end, high = np.minimum(self.ranges["variance"], most)
+            self.ranges["variance"] = (low, start, end, high)
+
+    def point_of(self, model: GP) -> Array:
+        ratio = max(model.noise_var / model.kernel.variance, 1e-300)
+        return np.array([math.log(getattr(model.kernel, name, ratio)) for name in self.ranges])
+
+    def model_at(self, point: Array) -> GP:
+        values = dict(zip(self.ranges, np.exp(point).tolist(), strict=True))
+        ratio = values.pop("noise_var", None)
+        kernel = replace(self.model.kernel, **values)
+        noise_var = self.model.noise_var if ratio is None else ratio * kernel.variance
+        return GP(kernel, noise_var, self.model.mean)
+
+    def signal(self, model: GP) -> Array:
+        roots = np.sqrt(self.counts)
+        return self.space.gram(model.kernel, self.x, self.x) * np.outer(roots, roots)
+
+    def evaluate(self, point: Array) -> tuple[float, Array, GP]:
+        """The cost per label, its gradient ½ tr[(K⁻¹ - ααᵀ) ∂K] with α = K⁻¹y, and the model."""
+        model = self.model_at(point)
+        noise_var, repeats = model.noise_var, self.n - len(self.x)
+        signal = self.signal(model)
+        whitener = inverse_factor(signal + noise_var * np.eye(len(signal)))
+        if whitener is None or (repeats and noise_var == 0):
+            return math.inf, np.zeros(len(point)), model
+        ones, labels = np.array([np.ones(len(signal)), self.labels]) * self.counts**0.5 @ whitener.T
+        if self.fit_mean:
+            model = replace(model, mean=float(ones @ labels / (ones @ ones)))
+        residual = labels - model.mean * ones
+        cost = residual @ residual - 2 * np.log(diagonal(whitener)).sum()
+        alpha = residual @ whitener
+        pull = whitener.T @ whitener - np.outer(alpha, alpha)
+        by_noise = noise_var * np.trace(pull)
+        if repeats:
+            cost += repeats * math.log(noise_var) + self.scatter / noise_var
+            by_noise += repeats - self.scatter / noise_var
+        gradient = []
+        for name, step in zip(self.ranges, STEP * np.eye(len(point)), strict=True):
+            if name == "noise_var":
+                gradient.append(by_noise)
+            elif name == "variance":
+                gradient.append(np.vdot(pull, signal) + by_noise * ("noise_var" in self.ranges))
+            else:
+                up, down = (self.signal(self.model_at(point + s)) for s in (step, -step))
+                gradient.append(np.vdot(pull, up - down) / (2 * STEP))
+        return float(cost) / (2 * self.n), np.array(gradient) / (2 * self.n), model
+
+
+def fit(
+    space: Space,
+    model: GP,
+    x: Any,
+    y: ArrayLike,
+    *,
+    fixed: str | Collection[str] = (),
+    fit_mean: bool = False,
+    restarts: int = 4,
+    seed: Seed = None,
+) -> GP:
+    """The model with the parameters that maximise the evidence of the labels y at inputs x::
+
+        log P(y) = -½ (y - μ)ᵀ K⁻¹ (y - μ) - ½ log det 2πK
+
+    It tunes ``"lengthscale"`` (if the kernel has one), ``"variance"`` and ``"noise_var"``, apart
+    from those named in ``fixed``, and the mean μ as well if ``fit_mean`` is true. The search
+    starts from ``model`` and from ``restarts`` random points. It warns if the best point is at
+    the edge of its range, where the data do not settle a parameter.
+    """
+    check_model(space, model)
+    instance("fit_mean", fit_mean, (bool, np.bool_), "True or False")
+    instance("fixed", fixed, Collection, '["noise_var"]')
+    restarts, rng = integer("restarts", restarts, at_least=0), generator(seed)
+    search = _Search(space, model, x, y, fit_mean)
+    held = {fixed} if isinstance(fixed, str) else set(fixed)
+    for name in held:
+        one_of("each name in fixed", name, *search.ranges)
+    for name in held:
+        search.hold(name)
+
+    def cost_and_gradient(point: Array, /, *_: Any, **__: Any) -> tuple[float, Array]:
+        return search.evaluate(point)[:2]
+
+    low, first, last, high = np.log(list(search.ranges.values())).reshape(-1, 4).T
+    best = np.clip(search.point_of(model), low, high)
+    if best.size:
+        starts = [best, *rng.uniform(first, last, (restarts, best.size))]
+        runs = [
+            optimize.minimize(
+                cost_and_gradient,
+                start,
+                jac=True,
+                method="L-BFGS-B",
+                bounds=optimize.Bounds(low, high),
+                options={"ftol": 1e-11, "gtol": 1e-7},
+            )
+            for start in tqdm(starts, desc="fit", unit=" starts", delay=2, leave=False)
+        ]
+        best = min(runs, key=lambda run: run.fun).x
+    cost, _, tuned = search.evaluate(best)
+    if cost == math.inf:
+        raise ValueError("K is singular at every starting point; raise noise_var, or let it vary")
+    for name, margin in zip(search.ranges, np.minimum(best - low, high - best), strict=True):
+        if margin < 1e-6:
+            message = f"{name} ran to the edge of its range: these data do not settle it"
+            warnings.warn(message, AccuracyWarning, stacklevel=2)
+    return tuned

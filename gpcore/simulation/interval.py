@@ -1,0 +1,85 @@
+"""S(5) on the periodic interval, for large n, with no n × n matrix.
+
+A probe is a sum of the errors at a few test inputs, with random signs. It is linear in the
+teacher and the noise, with weights b, so its mean square is bᵀC*b + σ*² Σ b² exactly. The signs
+make the cross terms vanish on average, and test inputs far apart keep them small.
+"""
+
+import numpy as np
+
+from gpcore._arguments import Array, Indices, require_memory
+from gpcore.problem import Problem
+from gpcore.sampling import Estimator
+from gpcore.simulation.circle_kernels import Markov, Waves, circle_kernel
+from gpcore.simulation.nested import nested_estimator
+from gpcore.spaces.base import spectrum
+
+PROBES = 4
+FEWEST_INPUTS = 4000  # in one repeat; a smaller size takes several training sets
+
+Pair = tuple[Waves | Markov, Waves | Markov]
+
+
+def interval_estimator(problem: Problem, sizes: Indices) -> Estimator:
+    """One dense factorisation for the small sizes, and probes for each of the large ones."""
+    pair = _fast_kernels(problem)
+    # In microseconds, roughly: the cost of each way to split the sizes.
+    probing = np.append(np.cumsum(3.0 * np.maximum(sizes, FEWEST_INPUTS)[::-1])[::-1], 0)
+    dense = np.append(0, 0.002 * sizes.astype(float) ** 3)
+    split = max(int(np.argmin(dense + probing)), np.count_nonzero(sizes < 200))
+    if pair is None or split == len(sizes):
+        return nested_estimator(problem, sizes)
+    floats = int(sizes[-1]) * max(kernel.floats_per_input for kernel in pair)
+    require_memory(floats, f"simulating n={sizes[-1]}", "lower n, or use predict_curve")
+    small = nested_estimator(problem, sizes[:split]) if split else None
+    modes = spectrum(problem.space, problem.student.kernel)
+
+    def mean_errors(n: int, rng: np.random.Generator) -> Array:
+        # Errors decorrelate over the shortest wavelength that the student can resolve.
+        resolved = modes.multiplicities[n * modes.eigenvalues > problem.student.noise_var].sum()
+        count = max(1, int(min(resolved, n) / 16))
+        each = []
+        for _ in range(-(-FEWEST_INPUTS // n)):
+            test = (np.arange(count * PROBES) + rng.random()) / (count * PROBES)
+            signs = np.tile(np.eye(PROBES), (count, 1)) * rng.choice([-1, 1], (len(test), 1))
+            each.append(probe_errors(problem, pair, rng.random(n), test, signs))
+        errors: Array = np.mean(each, axis=0)
+        return errors
+
+    def draw(rng: np.random.Generator) -> dict[str, Array]:
+        error, believed = np.array([mean_errors(int(n), rng) for n in sizes[split:]]).T
+        large = {"error": error, "believed_error": believed}
+        if small is None:
+            return large
+        return {name: np.append(first, large[name]) for name, first in small.draw(rng).items()}
+
+    return Estimator(draw, max(floats, small.floats if small else 0))
+
+
+def _fast_kernels(problem: Problem) -> Pair | None:
+    student = problem.student
+    own, taught = circle_kernel(student.kernel), circle_kernel(problem.teacher.kernel)
+    if own is None or taught is None:
+        return None
+    # Only an OU student stays well conditioned without noise, however close two inputs fall.
+    rough = isinstance(own, Markov) and len(own.coefficients) == 1
+    return (own, taught) if rough or student.noise_var >= 1e-10 * student.kernel.variance else None
+
+
+def probe_errors(problem: Problem, pair: Pair, x: Array, test: Array, signs: Array) -> Array:
+    """The true and believed mean square of the probes, per test input."""
+    points = np.append(x, test)
+    order = np.argsort(points)
+    points, train = points[order], order < len(x)
+    b = np.vstack([np.zeros((len(x), signs.shape[1])), signs])[order]
+    b = pair[0].complete(points, b, train, problem.student.noise_var)
+    noise = (b[train] ** 2).sum()
+    error = believed = pair[0].variance(points, b) + problem.student.noise_var * noise
+    if not problem.matched:
+        shift = ((problem._offset * b.sum(axis=0)) ** 2).sum()
+        error = pair[1].variance(points, b) + shift + problem.teacher.noise_var * noise
+    errors: Array = np.array([error, believed]) / len(test)
+    for value, kernel in zip(errors, pair[::-1], strict=True):
+        if isinstance(kernel, Markov) and value < 1e-12 * kernel.coefficients[0]:
+            raise ValueError(f"at n={len(x)} the error is lost in rounding; raise noise_var")
+    return errors

@@ -1,0 +1,44 @@
+"""The average evidence, in the eigenvalue approximation."""
+
+import warnings
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gpcore._arguments import AccuracyWarning, Array, instance, non_negative_vector
+from gpcore.problem import Problem
+from gpcore.theory.eigenvalue import distinct_inputs, solve
+
+
+def predict_evidence(problem: Problem, n: ArrayLike) -> Array:
+    """The student's log evidence for n of the teacher's labels, averaged over data sets::
+
+        ⟨log P(y)⟩ = -½ ⟨log det K⟩ - ½ ⟨yᵀK⁻¹y⟩ - (n/2) log 2π
+        ⟨log det K⟩ ≈ Σ m log(1 + nΛ/k) + n log k - n + nσ²/k
+        ⟨yᵀK⁻¹y⟩ ≈ Σ m nΛ* / (k + nΛ) + nσ*²/k
+
+    Here k = σ² + ε̂, as in ``predict_curve``. It warns where repeated inputs make it mislead.
+    """
+    instance("problem", problem, Problem, "Problem(space, student)")
+    n = non_negative_vector("n", n)
+    space, student, teacher = problem.space, problem.student, problem.teacher
+    spectrum, taught = space._joint_spectrum(student.kernel, teacher.kernel, problem._offset)
+    k, r, _, _ = solve(spectrum, student.noise_var, n)
+    if not k.all() or (student.noise_var == 0 and space.size is not None):
+        raise ValueError("the labels have no density where K can be singular; raise noise_var")
+    # m log(1 + t) is written as mΛ (n/k) log(1 + t)/t, since m can overflow.
+    t = spectrum.eigenvalues[:, None] * (n / k)
+    damping = np.divide(np.log1p(t), t, out=np.ones_like(t), where=t > 0)
+    log_det = n * (np.log(k) + spectrum.variances @ (damping - r) / k)
+    misfit = n * (taught @ r + teacher.noise_var) / k
+    if (distinct := distinct_inputs(n, space.size)) is not None:
+        from_repeats = (n - distinct) * teacher.noise_var / student.noise_var
+        if (misled := n[from_repeats > 1.1 * misfit]).size:
+            warnings.warn(
+                f"repeated inputs, which this theory ignores, lower the evidence a great deal "
+                f"from n={misled.min():g}; average posterior(...).log_evidence instead",
+                AccuracyWarning,
+                stacklevel=2,
+            )
+    evidence: Array = -0.5 * (log_det + misfit + n * np.log(2 * np.pi))
+    return evidence

@@ -1,0 +1,65 @@
+import numpy as np
+import pytest
+from scipy import optimize
+from sklearn.gaussian_process import GaussianProcessRegressor, kernels
+
+import gpcore as gp
+
+SPACE, RNG = gp.Hypercube(7), np.random.default_rng(0)
+X = SPACE.sample_inputs(90, RNG)
+Y = gp.sample_prior(SPACE, gp.GP(gp.RBF(3, variance=2), 0), X, seed=RNG) + RNG.normal(0, 0.3, 90)
+START = gp.GP(gp.RBF(2.0, variance=1.5), 0.2)
+
+
+def parameters(model):
+    return [model.kernel.variance, model.kernel.lengthscale, model.noise_var]
+
+
+@pytest.mark.parametrize(
+    "fixed", [(), ("lengthscale",), ("variance",), ("noise_var",), ("variance", "noise_var")]
+)
+def test_it_finds_scikit_learns_optimum(fixed):
+    def bounds(name):
+        return "fixed" if name in fixed else (1e-4, 1e4)
+
+    kernel = kernels.ConstantKernel(1.5, bounds("variance")) * kernels.RBF(2, bounds("lengthscale"))
+    kernel += kernels.WhiteKernel(0.2, bounds("noise_var"))
+    reference = GaussianProcessRegressor(kernel, alpha=0).fit(X, Y)
+    best = reference.kernel_
+    tuned = gp.fit(SPACE, START, X, Y, fixed=fixed, seed=0)
+    expected = [best.k1.k1.constant_value, best.k1.k2.length_scale, best.k2.noise_level]
+    assert parameters(tuned) == pytest.approx(expected, rel=1e-3)
+    evidence = gp.posterior(SPACE, tuned, X, Y).log_evidence
+    assert evidence == pytest.approx(reference.log_marginal_likelihood_value_, abs=1e-6)
+
+
+def test_holding_everything_returns_the_model():
+    assert gp.fit(SPACE, START, X, Y, fixed=["lengthscale", "variance", "noise_var"]) == START
+
+
+def test_the_fitted_mean_maximises_the_evidence_and_follows_the_units():
+    tuned = gp.fit(SPACE, START, X, Y, fit_mean=True, seed=0)
+
+    def cost(mean):
+        return -gp.posterior(SPACE, gp.GP(tuned.kernel, tuned.noise_var, mean), X, Y).log_evidence
+
+    assert tuned.mean == pytest.approx(optimize.minimize_scalar(cost).x, abs=1e-5)
+    moved = gp.fit(SPACE, START, X, 1e6 * Y + 1e9, fit_mean=True, seed=0)
+    assert (moved.mean - 1e9) / 1e6 == pytest.approx(tuned.mean, abs=1e-3)
+    assert np.divide(parameters(moved), parameters(tuned)) == pytest.approx(
+        [1e12, 1, 1e12], rel=1e-3
+    )
+
+
+def test_restarts_escape_a_flat_start():
+    x = gp.Torus().sample_inputs(60, seed=0)
+    y = np.sin(4 * np.pi * x) + np.random.default_rng(1).normal(0, 0.1, 60)
+    lost = gp.GP(gp.RBF(2e-5), 1.0)
+    alone, helped = (gp.fit(gp.Torus(), lost, x, y, restarts=r, seed=0) for r in (0, 4))
+    assert alone.kernel.lengthscale < 1e-3 < 0.05 < helped.kernel.lengthscale
+
+
+def test_it_warns_when_the_data_leave_a_parameter_unsettled():
+    with pytest.warns(gp.AccuracyWarning, match="noise_var ran to the edge"):
+        tuned = gp.fit(SPACE, gp.GP(gp.Linear(), 0.1), X, X[:, 0], seed=0)
+    assert tuned.noise_var < 1e-8
