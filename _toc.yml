@@ -9,6 +9,7 @@ parts:
       - file: book/03-eigen-decomposition
       - file: book/04-closed-form
       - file: book/05-high-dimensions
+      - file: book/06-interval
       - file: book/07-tuning
   - caption: Reference
     chapters:
