@@ -2,7 +2,7 @@ title: How fast do Gaussian processes learn?
 author: the gpcore authors
 copyright: ""
 only_build_toc_files: true
-exclude_patterns: [".*", _build, build, "*.egg-info"]
+exclude_patterns: [".*", _build, build, "*.egg-info", book/data]
 
 execute:
   execute_notebooks: force
