@@ -13,11 +13,21 @@ from gpcore.curve import Curve
 from gpcore.fitting import fit
 from gpcore.kernels.dot_product import DotProduct, Linear
 from gpcore.kernels.eigenvalues import Eigenvalues
+from gpcore.kernels.random_walk import RandomWalk
 from gpcore.kernels.stationary import MB2, OU, RBF, Matern, StationaryKernel
 from gpcore.problem import GP, Problem
 from gpcore.regression import Posterior, posterior, sample_prior
 from gpcore.simulation.simulate import simulate_curve
+from gpcore.spaces.adjacency import GraphWarning
 from gpcore.spaces.base import Space, Spectrum, spectrum
+from gpcore.spaces.communities import CommunityGraphs
+from gpcore.spaces.ensembles import (
+    ConfigurationGraphs,
+    ErdosRenyiGraphs,
+    PowerLawGraphs,
+    RegularGraphs,
+)
+from gpcore.spaces.graph import Graph
 from gpcore.spaces.hypercube import Hypercube
 from gpcore.spaces.modes import Modes
 from gpcore.spaces.torus import Torus
@@ -31,15 +41,23 @@ __all__ = [
     "OU",
     "RBF",
     "AccuracyWarning",
+    "CommunityGraphs",
+    "ConfigurationGraphs",
     "Curve",
     "DotProduct",
     "Eigenvalues",
+    "ErdosRenyiGraphs",
+    "Graph",
+    "GraphWarning",
     "Hypercube",
     "Linear",
     "Matern",
     "Modes",
     "Posterior",
+    "PowerLawGraphs",
     "Problem",
+    "RandomWalk",
+    "RegularGraphs",
     "Space",
     "Spectrum",
     "StationaryKernel",

@@ -14,6 +14,12 @@ def diagonal(matrices: Array) -> Array:
     return view
 
 
+def column_dots(first: Array, second: Array) -> Array:
+    """The dot product of each column with its partner."""
+    dots: Array = np.einsum("...kj,...kj->...j", first, second)
+    return dots
+
+
 def inverse_factor(covariance: Array) -> Array | None:
     """W = L⁻¹, where K = L Lᵀ, for a stack of K; None if any is singular to working precision.
 
@@ -30,7 +36,7 @@ def inverse_factor(covariance: Array) -> Array | None:
         left = lower[..., rows, :start] @ inverse[..., :start, :start]
         inverse[..., rows, :start] = -block @ left
     # Kⱼⱼ (K⁻¹)ⱼⱼ is the factor by which the other examples shrink the variance of example j.
-    shrinkage = np.einsum("...kj,...kj->...j", inverse, inverse) * diagonal(covariance)
+    shrinkage = column_dots(inverse, inverse) * diagonal(covariance)
     return inverse if (shrinkage < 1e12).all() else None
 
 

@@ -65,7 +65,8 @@ class _Search:
 
     def point_of(self, model: GP) -> Array:
         ratio = max(model.noise_var / model.kernel.variance, 1e-300)
-        return np.array([math.log(getattr(model.kernel, name, ratio)) for name in self.ranges])
+        values: list[float] = [getattr(model.kernel, name, ratio) for name in self.ranges]
+        return np.fromiter(map(math.log, values), np.float64)
 
     def model_at(self, point: Array) -> GP:
         values = dict(zip(self.ranges, np.exp(point).tolist(), strict=True))
@@ -109,6 +110,21 @@ class _Search:
         return float(cost) / (2 * self.n), np.array(gradient) / (2 * self.n), model
 
 
+def _descend(search: _Search, start: Array, bounds: Any) -> tuple[float, Array]:
+    # The first step is as long as the gradient. Unscaled, it can leap the peak onto a flat.
+    scale = max(1.0, 2 * float(np.linalg.norm(search.evaluate(start)[1])))
+
+    def scaled(point: Array, /, *_: Any, **__: Any) -> tuple[float, Array]:
+        cost, gradient, _model = search.evaluate(point)
+        return cost / scale, gradient / scale
+
+    options: Any = {"ftol": 1e-11 / scale, "gtol": 1e-7 / scale}
+    run = optimize.minimize(
+        scaled, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options
+    )
+    return float(run.fun) * scale, run.x
+
+
 def fit(
     space: Space,
     model: GP,
@@ -140,25 +156,13 @@ def fit(
     for name in held:
         search.hold(name)
 
-    def cost_and_gradient(point: Array, /, *_: Any, **__: Any) -> tuple[float, Array]:
-        return search.evaluate(point)[:2]
-
     low, first, last, high = np.log(list(search.ranges.values())).reshape(-1, 4).T
     best = np.clip(search.point_of(model), low, high)
     if best.size:
         starts = [best, *rng.uniform(first, last, (restarts, best.size))]
-        runs = [
-            optimize.minimize(
-                cost_and_gradient,
-                start,
-                jac=True,
-                method="L-BFGS-B",
-                bounds=optimize.Bounds(low, high),
-                options={"ftol": 1e-11, "gtol": 1e-7},
-            )
-            for start in tqdm(starts, desc="fit", unit=" starts", delay=2, leave=False)
-        ]
-        best = min(runs, key=lambda run: run.fun).x
+        progress = tqdm(starts, desc="fit", unit=" starts", delay=2, leave=False)
+        runs = [_descend(search, start, optimize.Bounds(low, high)) for start in progress]
+        best = min(runs, key=lambda run: run[0])[1]
     cost, _, tuned = search.evaluate(best)
     if cost == math.inf:
         raise ValueError("K is singular at every starting point; raise noise_var, or let it vary")

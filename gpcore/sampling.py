@@ -3,7 +3,7 @@
 import math
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -24,18 +24,49 @@ from gpcore._arguments import (
 from gpcore.curve import Curve, examples_per_input
 
 MOST_REPEATS = 10_000
+LARGEST_SAMPLE = 50_000
 
 
 @dataclass(frozen=True)
 class Estimator:
     """One unbiased repeat. ``draw`` maps a generator to arrays whose first axis is the size.
 
-    "error" and "believed_error" make the curve; any other array is averaged into its details.
+    "error" and "believed_error" make the curve, and "error_sample" is pooled. Any other array is
+    averaged into the details.
     """
 
     draw: Callable[[np.random.Generator], dict[str, Array]]
     floats: float = 0  # the memory that one draw needs
     fewest_repeats: int = 20  # with fewer, stopping on the measured scatter would flatter it
+    details: dict[str, list[Any]] = field(default_factory=dict)  # known beforehand, for each size
+
+
+class Tally:
+    """The repeats so far. Details keep only a running mean and scatter, by Welford's method."""
+
+    def __init__(self) -> None:
+        self.errors: list[Array] = []
+        self.believed: list[Array] = []
+        self.pooled: list[Array] = []
+        self.moments: dict[str, tuple[Any, Any]] = {}
+
+    def add(self, repeat: dict[str, Array]) -> None:
+        self.errors.append(repeat.pop("error"))
+        self.believed.append(repeat.pop("believed_error"))
+        sample = repeat.pop("error_sample", None)
+        if sample is not None and len(self.pooled) * sample.shape[1] < LARGEST_SAMPLE:
+            self.pooled.append(sample)
+        for name, value in repeat.items():
+            mean, squares = self.moments.get(name, (0.0, 0.0))
+            moved = mean + (value - mean) / len(self.errors)
+            self.moments[name] = moved, squares + (value - mean) * (value - moved)
+
+    def details(self) -> dict[str, Array]:
+        count = len(self.errors)
+        found = {"error_sample": np.hstack(self.pooled)} if self.pooled else {}
+        for name, (mean, squares) in self.moments.items():
+            found |= {name: mean, f"{name}_stderr": np.sqrt(squares / (count * (count - 1)))}
+        return found
 
 
 @dataclass(frozen=True)
@@ -57,14 +88,22 @@ class Sampler:
             raise ValueError("n_jobs must not be 0; use 1 for one core, or -1 for all")
 
     def curve(
-        self, method: str, n: NDArray[Any], size: int | None, prepare: Callable[[Any], Estimator]
+        self,
+        method: str,
+        n: NDArray[Any],
+        size: int | None,
+        prepare: Callable[[Any, np.random.Generator], Estimator],
     ) -> Curve:
         """Average the estimator that ``prepare`` makes for the distinct n, in increasing order."""
         sizes, order = np.unique(n, return_inverse=True)
+        rng = generator(self.seed)
         # One BLAS thread in each worker, so that rounding does not depend on n_jobs.
         with threadpool_limits(1):
-            errors, believed, means = self._repeat(prepare(sizes), method)
-        errors, believed = errors[:, order], believed[:, order]
+            estimator = prepare(sizes, rng)
+            tally = self._repeat(estimator, rng, method)
+        errors, believed = np.array(tally.errors)[:, order], np.array(tally.believed)[:, order]
+        details: dict[str, Any] = {name: rows[order] for name, rows in tally.details().items()}
+        details |= {name: [rows[i] for i in order] for name, rows in estimator.details.items()}
         return Curve(
             n=n,
             error=errors.mean(axis=0),
@@ -74,32 +113,25 @@ class Sampler:
             nu=examples_per_input(n, size),
             method=method,
             samples=errors,
-            details={"believed_samples": believed} | {k: v[order] for k, v in means.items()},
+            details={"believed_samples": believed} | details,
         )
 
-    def _repeat(self, estimator: Estimator, label: str) -> tuple[Array, Array, dict[str, Array]]:
-        rng = generator(self.seed)
-        errors: list[Array] = []
-        believed: list[Array] = []
-        totals: dict[str, Any] = {}
-        wanted = self.repeats or estimator.fewest_repeats
+    def _repeat(self, estimator: Estimator, rng: np.random.Generator, label: str) -> Tally:
+        tally, wanted = Tally(), self.repeats or estimator.fewest_repeats
         fitting = max(1, int(memory_budget() / (8 * estimator.floats + 1)))
         workers = min(effective_n_jobs(self.n_jobs), fitting)
         with (
             Parallel(workers, prefer="threads", return_as="generator") as parallel,
             tqdm(desc=label, unit=" repeats", delay=2, leave=False) as bar,
         ):
-            while len(errors) < wanted:
+            while len(tally.errors) < wanted:
                 bar.total = wanted
-                streams = rng.spawn(wanted - len(errors))
+                streams = rng.spawn(wanted - len(tally.errors))
                 for result in parallel(map(delayed(estimator.draw), streams)):
-                    errors.append(result.pop("error"))
-                    believed.append(result.pop("believed_error"))
-                    totals = {name: totals.get(name, 0) + value for name, value in result.items()}
+                    tally.add(result)
                     bar.update()
-                wanted = self.repeats or self._repeats_wanted(np.array(errors))
-        means = {name: total / len(errors) for name, total in totals.items()}
-        return np.array(errors), np.array(believed), means
+                wanted = self.repeats or self._repeats_wanted(np.array(tally.errors))
+        return tally
 
     def _repeats_wanted(self, errors: Array) -> int:
         done, mean = len(errors), np.abs(errors.mean(axis=0))

@@ -49,18 +49,51 @@ def matrices(problem, inputs):
     return space.covariance(student.kernel, inputs), taught
 
 
-def enumerated_errors(problem, inputs, n, weights=None):
-    """The exact true and believed errors, as a sum over every multiset of n inputs."""
+def precise_walk(adjacency, kernel):
+    """U(4) in 60-digit arithmetic, as an array of mpmath numbers."""
+    weights = np.vectorize(mpmath.mpf)(adjacency.toarray())
+    roots = np.array([mpmath.sqrt(total or 1) for total in weights.sum(axis=1)])
+    step = np.eye(len(roots), dtype=int) * (1 - 1 / mpmath.mpf(kernel.a))
+    power = np.linalg.matrix_power(step + weights / np.outer(roots, roots) / kernel.a, kernel.p)
+    kappa = power.diagonal() if kernel.normalize == "local" else [power.trace() / len(roots)]
+    scales = np.array([mpmath.sqrt(kernel.variance / value) for value in kappa])
+    return power * np.outer(scales, scales)
+
+
+def precise_errors(problem, seen, counts):
+    """The true and believed error at each vertex, for given counts, to 60 digits."""
+    with mpmath.workdps(60):
+        own = precise_walk(seen.adjacency, problem.student.kernel)
+        taught = precise_walk(problem.space.adjacency, problem.teacher.kernel)
+        taught = taught + (problem.teacher.mean - problem.student.mean) ** 2
+        picks = np.flatnonzero(counts)
+        block, shrink = (
+            np.ix_(picks, picks),
+            np.diag([1 / mpmath.mpf(int(c)) for c in counts[picks]]),
+        )
+        inverse = mpmath.inverse(
+            mpmath.matrix((own[block] + shrink * problem.student.noise_var).tolist())
+        )
+        weights = np.array(inverse.tolist()) @ own[picks]
+        spread = (taught[block] + shrink * problem.teacher.noise_var) @ weights
+        error = taught.diagonal() + (weights * (spread - 2 * taught[picks])).sum(axis=0)
+        return np.array([error, own.diagonal() - (weights * own[picks]).sum(axis=0)], float)
+
+
+def enumerated_errors(problem, inputs, n):
+    """The true and believed error on a tiny space, summed over every training set."""
     size = len(inputs)
-    weights = np.full(size, 1 / size) if weights is None else weights
-    own, taught = matrices(problem, inputs)
-    noises = problem.student.noise_var, problem.teacher.noise_var
-    total = np.zeros(2)
-    for picks in itertools.combinations_with_replacement(range(size), n):
-        counts = np.bincount(picks, minlength=size) if n else np.zeros(size)
-        chance = stats.multinomial.pmf(counts, n, weights) if n else 1.0
-        total += chance * direct_errors(own, taught, *noises, picks) @ weights
-    return total
+    weights = getattr(problem.space, "input_weights", np.full(size, 1 / size))
+    arguments = *matrices(problem, inputs), problem.student.noise_var, problem.teacher.noise_var
+    sets = itertools.combinations_with_replacement if problem.replace else itertools.combinations
+    total, tested = np.zeros(2), 0
+    for picks in sets(range(size), n):
+        counts = np.bincount(np.array(picks, int), minlength=size)
+        chance = stats.multinomial.pmf(counts, n, weights) if n and problem.replace else 1.0
+        tests = weights * (counts == 0) if problem.test_on == "unseen" else weights
+        total += chance * direct_errors(*arguments, picks) @ tests
+        tested += chance * tests.sum()
+    return total / tested
 
 
 def printed_theory(counts, own, taught, noise_var, teacher_noise, n):

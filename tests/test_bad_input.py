@@ -2,6 +2,7 @@
 
 import math
 
+import networkx as nx
 import numpy as np
 import pytest
 from oracles import figure_1, figure_2
@@ -10,6 +11,7 @@ import gpcore as gp
 
 MODEL, CUBE, PROBLEM = gp.GP(gp.RBF(1), 0.1), gp.Hypercube(3), figure_1(0.1)
 GAPPED = gp.Problem(CUBE, gp.GP(gp.DotProduct([1, 0, 0, 1]), 1), teacher=MODEL)
+RING, WALK = gp.Graph(nx.cycle_graph(5)), gp.GP(gp.RandomWalk(2, 3), 0.1)
 DENSE = np.linspace(0, 1, 80, endpoint=False)
 
 
@@ -58,6 +60,33 @@ WRONG_VALUES = [
     ("nothing to fit", lambda: gp.fit(gp.Torus(), MODEL, DENSE, 0 * DENSE)),
     ("restarts must be at least 0", lambda: gp.fit(gp.Torus(), MODEL, [], [], restarts=-1)),
     ("no density", lambda: gp.predict_evidence(figure_1(0), 5)),
+    ("a must be at least 2", lambda: gp.RandomWalk(1.5, 3)),
+    ("p must be at least 0", lambda: gp.RandomWalk(2, -1)),
+    ("normalize must be one of", lambda: gp.RandomWalk(2, 3, "none")),
+    ("source must be a square", lambda: gp.Graph(np.ones((2, 3)))),
+    ("not a Laplacian", lambda: gp.Graph([[1, -1], [-1, 1]])),
+    ("no vertices", lambda: gp.Graph(nx.Graph())),
+    ("weight='km' is missing", lambda: gp.Graph(nx.path_graph(3), "km")),
+    ("input_weights must have 3", lambda: gp.Graph(nx.path_graph(3), input_weights=[1, 1])),
+    ("no entry for the vertex 1", lambda: gp.Graph(nx.path_graph(2), input_weights={0: 1})),
+    ("x names '1', which is not a vertex", lambda: gp.sample_prior(RING, WALK, ["1"])),
+    ("only odd degrees", lambda: gp.RegularGraphs(3, num_vertices=11)),
+    ("asks for degree 10", lambda: gp.RegularGraphs(10, num_vertices=10)),
+    ("degree_probs must sum to 1", lambda: gp.ConfigurationGraphs({1: 0.5})),
+    ("mean_degree must be at most", lambda: gp.ErdosRenyiGraphs(9, num_vertices=5)),
+    ("shape must exceed 1", lambda: gp.PowerLawGraphs(1, 2)),
+    ("over the limit", lambda: gp.ErdosRenyiGraphs(3, num_vertices=10**12)),
+    ("fractions must be positive", lambda: gp.CommunityGraphs([0.5, 0.6], np.ones((2, 2)))),
+    (
+        r"block_degrees\[1\]\[0\] must be 0.25",
+        lambda: gp.CommunityGraphs([0.2, 0.8], np.ones((2, 2))),
+    ),
+    ("edge_fraction must be at most 1", lambda: gp.Problem(RING, WALK, edge_fraction=2)),
+    ("edge_fraction needs a graph", lambda: gp.Problem(CUBE, MODEL, edge_fraction=0.5)),
+    ("test_on must be one of", lambda: gp.Problem(CUBE, MODEL, test_on="new")),
+    ("n must be at most 5", lambda: gp.simulate_curve(gp.Problem(RING, WALK, replace=False), 6)),
+    ("loops; use simulate_curve", lambda: gp.predict_curve(gp.Problem(RING, WALK), 1)),
+    ("needs a graph", lambda: gp.predict_curve(PROBLEM, 1, method="cavity")),
     ("stage must be at most", lambda: gp.stage_curve(PROBLEM, 1, stage=11)),
     (r"x must have shape \(n, 3\)", lambda: gp.sample_prior(CUBE, MODEL, [1, 1, 1])),
     ("x must hold only", lambda: gp.sample_prior(CUBE, MODEL, [[0, 1, 1]])),
@@ -68,6 +97,10 @@ WRONG_VALUES = [
 WRONG_TYPES = [
     ("lengthscale must be a number", lambda: gp.RBF("1")),
     ("dim must be an integer", lambda: gp.Hypercube(2.5)),
+    ("p must be an integer", lambda: gp.RandomWalk(2, 2.5)),
+    ("for a file, use read_graph", lambda: gp.Graph("roads.csv")),
+    ("draw one graph", lambda: gp.spectrum(gp.RegularGraphs(3), WALK.kernel)),
+    ("x must be a list of vertex names", lambda: gp.sample_prior(RING, WALK, 1)),
     ("dim must be an integer", lambda: gp.Hypercube(True)),
     ("kernel must be like", lambda: gp.GP(gp.RBF, 0.1)),
     ("student must be like", lambda: gp.Problem(CUBE, gp.RBF(1))),

@@ -63,3 +63,14 @@ def test_it_warns_when_the_data_leave_a_parameter_unsettled():
     with pytest.warns(gp.AccuracyWarning, match="noise_var ran to the edge"):
         tuned = gp.fit(SPACE, gp.GP(gp.Linear(), 0.1), X, X[:, 0], seed=0)
     assert tuned.noise_var < 1e-8
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_steep_start_does_not_leap_the_peak(seed):
+    space, rng = gp.Torus(), np.random.default_rng(seed)
+    x = space.sample_inputs(100, rng)
+    y = gp.sample_prior(space, gp.GP(gp.MB2(0.1), 0), x, seed=rng) + rng.normal(0, 0.1**0.5, 100)
+    tuned = gp.fit(space, gp.GP(gp.RBF(0.1), 0.01), x, y, fixed="noise_var", restarts=0)
+    flat = gp.GP(gp.RBF(1e-7, variance=tuned.kernel.variance), 0.01)
+    evidence = [gp.posterior(space, model, x, y).log_evidence for model in (tuned, flat)]
+    assert evidence[0] > evidence[1] + 0.01

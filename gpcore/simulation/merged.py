@@ -4,11 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpcore._arguments import Array, Indices, require_memory
+from gpcore._arguments import Array, Indices
 from gpcore._linalg import diagonal, whitening
 from gpcore.kernels.base import Kernel
 from gpcore.problem import Problem
-from gpcore.sampling import Estimator
 from gpcore.spaces.base import Inputs
 
 
@@ -72,17 +71,3 @@ def merged_errors(problem: Problem, x: Inputs, test: Inputs, sizes: Indices) -> 
     own, taught = covariances(problem, distinct, test)
     counts = (np.bincount(which.ravel()[:n], minlength=len(distinct)) for n in sizes)
     return np.array([errors_at_tests(problem, own, taught, c).mean(axis=1) for c in counts]).T
-
-
-def counting_estimator(problem: Problem, inputs: Inputs, sizes: Indices) -> Estimator:
-    """On a space that can be listed, draw only the counts: cost stops growing at n ≈ V."""
-    size = len(inputs)
-    require_memory(12 * size**2, f"simulating on all {size} inputs", "lower n")
-    own, taught = covariances(problem, inputs, inputs)
-
-    def draw(rng: np.random.Generator) -> dict[str, Array]:
-        counts = rng.multinomial(np.diff(sizes, prepend=0), np.full(size, 1 / size)).cumsum(axis=0)
-        errors = np.array([errors_at_tests(problem, own, taught, c).mean(axis=1) for c in counts])
-        return {"error": errors[:, 0], "believed_error": errors[:, 1]}
-
-    return Estimator(draw, floats=8 * size**2)

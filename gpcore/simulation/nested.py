@@ -34,6 +34,8 @@ def nested_estimator(problem: Problem, sizes: Indices) -> Estimator:
             sets = int(np.clip((max(largest, 100) / top) ** 1.75, 1, 256))
             sets = max(1, min(sets, 2**22 // (max(top, 128) * width)))
             x = space._draw(sets, top, rng)
+            if not (problem.replace or problem._plain_sampling):
+                x = _redraw_clashes(problem, x, None, rng)
             errors[:, tier] = nested_errors(problem, x, sizes[tier], priors, rng).mean(axis=1)
         return {"error": errors[0], "believed_error": errors[1]}
 
@@ -54,17 +56,36 @@ def nested_errors(
 ) -> Array:
     """The true and believed errors of a stack of training sets: shape (2, sets, sizes)."""
     whitener = inverse_factor(_label_covariance(problem, problem.student, x))
-    if whitener is not None:
+    unseen_only = problem.test_on == "unseen" and not problem._plain_sampling
+    if whitener is not None and not unseen_only:
         exact = _with_exact_tests(problem, x, whitener, priors)
         if exact is not None:
             return exact[..., sizes - 1]
     test = problem.space._test_inputs(len(x), x.shape[1], rng)
+    if unseen_only:
+        test = _redraw_clashes(problem, test, x, rng)
     if whitener is not None:
         return _with_test_inputs(problem, x, whitener, test)[..., sizes - 1]
     # Without noise, a repeated input or a kernel of low rank leaves no Cholesky factor.
     # That route is slow, so it takes only a few of the sets, which is no bias: all are alike.
     each = [merged_errors(problem, x[i], test[i], sizes) for i in range(min(len(x), 8))]
     return np.stack(each, axis=1)
+
+
+def _redraw_clashes(
+    problem: Problem, x: Inputs, taken: Inputs | None, rng: np.random.Generator
+) -> Inputs:
+    """Replace each input that is among those ``taken``, or else that repeats an earlier one."""
+    for index, inputs in enumerate(x):
+        used = set() if taken is None else {row.tobytes() for row in taken[index]}
+        if len(used) == problem.space.size:
+            raise ValueError('every input has a label, so test_on="unseen" has none; lower n')
+        for row in inputs:
+            while row.tobytes() in used:
+                row[:] = problem.space._draw(1, 1, rng)[0, 0]
+            if taken is None:
+                used.add(row.tobytes())
+    return x
 
 
 def _label_covariance(problem: Problem, model: GP, x: Inputs) -> Array:

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
@@ -35,7 +36,7 @@ class Spectrum:
     variances: Array
     finite_rank: bool = True
 
-    @property
+    @cached_property
     def trace(self) -> float:
         """tr Λ, the mean prior variance."""
         return float(self.variances.sum())

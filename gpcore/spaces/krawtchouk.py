@@ -12,6 +12,7 @@ from gpcore._linalg import ROUNDING
 LARGEST_RESOLVED_LEVEL = 1e26  # modes; in a larger level, rounding in C swamps the variance
 
 
+@lru_cache(maxsize=8)
 def binomials(dim: int) -> Array:
     """C(d, s): exact while it fits a float's digits, and infinite beyond its range."""
     counts, count = np.full(dim + 1, np.inf), 1
@@ -20,17 +21,19 @@ def binomials(dim: int) -> Array:
             break
         counts[s] = counts[dim - s] = count
         count = count * (dim - s) // (s + 1)
+    counts.flags.writeable = False
     return counts
 
 
 def binomial_law(dim: int, odds: float) -> Array:
     """C(d, s) pˢ (1 - p)^(d - s) for odds = p / (1 - p), by ratios outwards from the mode."""
-    s = np.arange(dim)
-    ratios = odds * (dim - s) / (s + 1)
-    mode = np.count_nonzero(ratios > 1)
+    s = np.arange(1.0, dim + 1)
+    ratios = s[::-1] / s * odds
+    mode = int(dim * odds / (1 + odds))
     law = np.ones(dim + 1)
-    law[mode + 1 :] = ratios[mode:].cumprod()
-    law[:mode][::-1] = (1 / ratios[:mode][::-1]).cumprod()
+    np.multiply.accumulate(ratios[mode:], out=law[mode + 1 :])
+    if mode:
+        np.multiply.accumulate(1 / ratios[mode - 1 :: -1], out=law[mode - 1 :: -1])
     law /= law.sum()
     return law
 

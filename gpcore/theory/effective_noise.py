@@ -3,13 +3,15 @@
 k = σ² + Σ m Λ r,    r = k / (k + nΛ)
 """
 
+import math
+
 import numpy as np
 
 from gpcore._arguments import Array
 from gpcore.spaces.base import Spectrum
 
 SMALLEST = 1e-290
-TABLE = np.linspace(0, 1, 256)
+TABLE = np.linspace(0, 1, 160)
 
 
 def effective_noise(spectrum: Spectrum, noise_var: float, n: Array) -> Array:
@@ -30,10 +32,10 @@ def effective_noise(spectrum: Spectrum, noise_var: float, n: Array) -> Array:
 def _first_guess(spectrum: Spectrum, noise_var: float, n: Array) -> Array:
     """Given s = n/k, both k and n = sk are explicit, so a table over s can be read backwards."""
     top = noise_var + spectrum.trace
-    span = 1e3 * n.max(initial=1) * top / max(noise_var, 1e-30 * top)
-    s = span**TABLE * (1e-3 / top)
-    k = noise_var + spectrum.variances @ (1 / (1 + spectrum.eigenvalues[:, None] * s))
-    guess: Array = np.interp(n, s * k, k)
+    span = 10 * max(n.max(), 1) * top / max(noise_var, 1e-30 * top)
+    inverse = np.exp(TABLE * -math.log(span)) * (10 * top)  # 1/s, from n = 0.1 upwards
+    k = noise_var + inverse * (spectrum.variances @ (1 / (spectrum.eigenvalues[:, None] + inverse)))
+    guess: Array = np.interp(n, k / inverse, k)
     return guess
 
 

@@ -5,11 +5,13 @@ import warnings
 from typing import NamedTuple
 
 import numpy as np
+from scipy import special
 
 from gpcore._arguments import AccuracyWarning, Array, require_memory
-from gpcore.curve import Curve, exact_curve
+from gpcore.curve import Curve
 from gpcore.problem import Problem
-from gpcore.spaces.base import Spectrum
+from gpcore.spaces.base import Space, Spectrum
+from gpcore.spaces.finite import FiniteSpace
 from gpcore.theory.effective_noise import effective_noise
 
 
@@ -48,42 +50,54 @@ def mismatched_error(solution: Solution, teacher_variances: Array, teacher_noise
             "the error is infinite where a student with noise_var=0 has exactly as many "
             "examples as modes",
             AccuracyWarning,
-            stacklevel=4,
+            stacklevel=5,
         )
     at_peak = np.where(excess > 0, np.inf, 0.0)
     return np.divide(excess, solution.gap, out=at_peak, where=solution.gap > 0)
 
 
-def eigenvalue_curve(problem: Problem, n: Array) -> Curve:
-    space, student, teacher = problem.space, problem.student, problem.teacher
-    spectrum, taught = space._joint_spectrum(student.kernel, teacher.kernel, problem._offset)
-    solution = solve(spectrum, student.noise_var, n)
+def eigenvalue_errors(
+    problem: Problem, spectrum: Spectrum, taught: Array, n: Array
+) -> dict[str, Array]:
+    solution = solve(spectrum, problem.student.noise_var, n)
     believed = spectrum.variances @ solution.r
-    error = mismatched_error(solution, taught, teacher.noise_var)
-    if space.size is not None:
-        learned = np.divide(n * believed, solution.k, out=n * solution.q, where=solution.k > 0)
-        _warn_of_repeats(n, learned, space.size)
-    details = {"effective_noise": solution.k, "q": solution.q}
-    return exact_curve("eigenvalue", n, space.size, error, believed, **details)
+    # Σ m (1 - r), which is the rank once k = 0.
+    k = solution.k
+    learned = (
+        n * believed / k if k.all() else np.divide(n * believed, k, n * solution.q, where=k > 0)
+    )
+    return {
+        "error": mismatched_error(solution, taught, problem.teacher.noise_var),
+        "believed_error": believed,
+        "effective_noise": solution.k,
+        "q": solution.q,
+        "modes_learned": learned,
+    }
 
 
-def distinct_inputs(n: Array, size: int | None) -> Array | None:
+def distinct_inputs(n: Array, space: Space) -> Array | None:
     """The expected number of distinct inputs among n, or None if repeats are rare."""
-    if size is None or not 1 < size < 100 * float(n.max()):
+    if isinstance(space, FiniteSpace):
+        distinct: Array = -np.expm1(special.xlog1py(n[:, None], -space.input_weights)).sum(axis=1)
+        return distinct
+    if space.size is None or not 1 < space.size < 100 * float(n.max()):
         return None
-    return -float(size) * np.expm1(n * math.log1p(-1 / size))
+    return -float(space.size) * np.expm1(n * math.log1p(-1 / space.size))
 
 
-def _warn_of_repeats(n: Array, learned: Array, size: int) -> None:
-    """No student learns more modes than it has distinct inputs, but this theory can."""
-    if (distinct := distinct_inputs(n, size)) is None:
+def warn_of_repeats(curve: Curve, space: Space) -> None:
+    """No student learns more modes than it has distinct inputs, but these theories can."""
+    n, learned, size = curve.n, curve.details["modes_learned"], space.size
+    if size is None or (distinct := distinct_inputs(n, space)) is None:
+        return
+    if not np.count_nonzero(learned > distinct):
         return
     slack = 0.1 * np.minimum(distinct, size - learned) + 1e-9 * size
     if (misled := n[learned > distinct + slack]).size:
         warnings.warn(
-            f"the eigenvalue theory ignores repeated inputs, which matter here from "
+            f"the {curve.method} theory ignores repeated inputs, which matter here from "
             f"n={misled.min():g} to n={misled.max():g}: it can be far too optimistic, or invent a "
             f"peak near n={size}; confirm with simulate_curve",
             AccuracyWarning,
-            stacklevel=4,
+            stacklevel=3,
         )

@@ -20,6 +20,9 @@ def predict_evidence(problem: Problem, n: ArrayLike) -> Array:
     Here k = σ² + ε̂, as in ``predict_curve``. It warns where repeated inputs make it mislead.
     """
     instance("problem", problem, Problem, "Problem(space, student)")
+    problem._require_plain_sampling("predict_evidence")
+    if problem.edge_fraction < 1:
+        raise ValueError("predict_evidence needs edge_fraction=1")
     n = non_negative_vector("n", n)
     space, student, teacher = problem.space, problem.student, problem.teacher
     spectrum, taught = space._joint_spectrum(student.kernel, teacher.kernel, problem._offset)
@@ -31,7 +34,7 @@ def predict_evidence(problem: Problem, n: ArrayLike) -> Array:
     damping = np.divide(np.log1p(t), t, out=np.ones_like(t), where=t > 0)
     log_det = n * (np.log(k) + spectrum.variances @ (damping - r) / k)
     misfit = n * (taught @ r + teacher.noise_var) / k
-    if (distinct := distinct_inputs(n, space.size)) is not None:
+    if (distinct := distinct_inputs(n, space)) is not None:
         from_repeats = (n - distinct) * teacher.noise_var / student.noise_var
         if (misled := n[from_repeats > 1.1 * misfit]).size:
             warnings.warn(

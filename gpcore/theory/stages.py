@@ -22,13 +22,13 @@ from gpcore.theory.eigenvalue import mismatched_error, solve
 def stage_curve(problem: Problem, n: ArrayLike, *, stage: int) -> Curve:
     """The curve of learning stage L for d → ∞, at α = n / C(d, L).
 
-    The problem's ``Hypercube(d)`` fixes α, and each kernel as a function f(u) of the overlap.
-    With λₛ its Taylor coefficients, and f₊ the sum of those beyond L::
+    The problem's ``Hypercube(d)`` fixes α, and each kernel as a function F(u) of the overlap.
+    With λₛ its Taylor coefficients, and F₊ the sum of those beyond L::
 
-        ε = f*₊ + λ*_L r(α)  →  f*₊ + (f*₊ + σ*²) / α
+        ε = F*₊ + λ*_L r(α)  →  F*₊ + (F*₊ + σ*²) / α
 
-    where r is the curve of a linear perceptron with the noise levels (f₊ + σ²) / λ_L and
-    (f*₊ + σ*²) / λ*_L. A level that the student lacks stays in the plateau f*₊.
+    where r is the curve of a linear perceptron with the noise levels (F₊ + σ²) / λ_L and
+    (F*₊ + σ*²) / λ*_L. A level that the student lacks stays in the plateau F*₊.
 
     The ``details`` are ``"alpha"``, ``"plateau"`` (a number) and ``"asymptote"``, the large-α
     form S(13), which is infinite at α = 0.
@@ -37,6 +37,7 @@ def stage_curve(problem: Problem, n: ArrayLike, *, stage: int) -> Curve:
     if not isinstance(problem.space, Hypercube):
         raise TypeError(f"stage_curve needs a problem on a Hypercube, not on {problem.space}")
     dim, student, teacher = problem.space.dim, problem.student, problem.teacher
+    problem._require_plain_sampling("stage_curve")
     if integer("stage", stage, at_least=0) > dim:
         raise ValueError(f"stage must be at most dim={dim}, not {stage}")
     n = non_negative_vector("n", n)

@@ -1,0 +1,192 @@
+"""Averaging over how many of the n examples fall on each input of a finite space.
+
+At low noise the error comes mostly from inputs with no label, which grow exponentially rare
+with n. Plain sampling would miss them and report a small, false error bar. So they are sampled on
+purpose and weighted by their exact probabilities, which leaves the average unbiased.
+"""
+
+import itertools
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import special
+
+from gpcore._arguments import Array, Indices
+from gpcore._linalg import diagonal
+from gpcore.kernels.random_walk import RandomWalk
+from gpcore.problem import Problem
+from gpcore.spaces.graph import Graph
+
+LARGEST_SMALL_COMPONENT = 4
+RARE = (2.3, 40.0)  # mean counts, between which having no label is rare but still matters
+
+# From counts to the true and believed error at each input; or, given a list of inputs, at each of
+# those without its own labels.
+Solver = Callable[[Indices, Indices | None], Array]
+
+
+def with_own_labels(problem: Problem, cavity: Array, counts: Any) -> Array:
+    """Add γ labels to an input that has the error e and the variance c without them::
+
+    ε = (σ⁴ e + γ c² σ*²) / (γc + σ²)²,    ε̂ = σ² c / (γc + σ²)
+    """
+    error, variance = cavity
+    noise_var = problem.student.noise_var or 1e-100  # which gives the limit where γc is 0
+    total = counts * variance + noise_var
+    gain, left = variance / total, noise_var / total
+    return np.array(
+        [left**2 * error + counts * gain**2 * problem.teacher.noise_var, left * variance]
+    )
+
+
+class Components(NamedTuple):
+    """Small components of one size: their vertices, and the two second moments on each."""
+
+    vertices: Indices
+    own: Array
+    taught: Array
+
+
+def small_components(problem: Problem, seen: Graph, true: Graph) -> list[Components]:
+    """The teacher's components of up to four vertices, which labels elsewhere never reach."""
+    own, taught = problem.student.kernel, problem.teacher.kernel
+    usable = isinstance(own, RandomWalk) and isinstance(taught, RandomWalk)
+    if not (usable and problem.replace and problem.student.noise_var > 1e-11 * own.variance):
+        return []
+    labels = true._components
+    order = np.argsort(labels, kind="stable")
+    sizes = np.bincount(labels)[labels[order]]
+    found = []
+    for size in np.unique(sizes[sizes <= LARGEST_SMALL_COMPONENT]):
+        vertices = order[sizes == size].reshape(-1, size)
+        # No walk leaves a component, so one product serves them all.
+        columns = np.zeros((true.size, size))
+        columns[vertices] = np.eye(size)
+        blocks = seen._walk(own).times(columns), true._walk(taught).times(columns)  # type: ignore[arg-type]
+        found.append(
+            Components(vertices, blocks[0][vertices], blocks[1][vertices] + problem._offset**2)
+        )
+    return found
+
+
+def nested_counts(
+    problem: Problem, weights: Array, sizes: Indices, rng: np.random.Generator
+) -> Iterator[Indices]:
+    """The counts of one growing training set."""
+    if problem.replace:
+        counts = np.zeros(len(weights), np.intp)
+        for step in np.diff(sizes, prepend=0):
+            counts = counts + rng.multinomial(step, weights)
+            yield counts
+    else:
+        # Each input waits an exponential time at its own rate, and is labelled in that order.
+        with np.errstate(divide="ignore"):
+            ranks = (rng.exponential(size=len(weights)) / weights).argsort().argsort()
+        yield from ((ranks < n).astype(np.intp) for n in sizes)
+
+
+def mean_errors(
+    problem: Problem,
+    weights: Array,
+    sizes: Indices,
+    solve: Solver,
+    small: list[Components],
+    rng: np.random.Generator,
+) -> dict[str, Array]:
+    """One unbiased repeat of the curve, and of the error at each input."""
+    unseen_only, rows = problem.test_on == "unseen", []
+    for n, counts in zip(sizes.tolist(), nested_counts(problem, weights, sizes, rng), strict=True):
+        drawn = solve(counts, None)
+        errors = drawn * (counts == 0) if unseen_only else drawn.copy()
+        # The chance that an input is a test input, in units of `scale`, which spares an underflow.
+        tested, scale = np.ones(len(weights)), 0.0
+        if problem.replace:
+            log_unseen = special.xlog1py(n, -weights)
+            if unseen_only:
+                scale = log_unseen[weights > 0].max()
+                tested = np.exp(np.minimum(log_unseen - scale, 0))
+                errors *= np.exp(min(-scale, RARE[0]))
+            rare = (log_unseen < -RARE[0]) & (log_unseen - scale > -RARE[1])
+            errors[:, (log_unseen < -RARE[0]) & (counts == 0)] = 0
+            if rare.any():
+                unseen = _when_unseen(weights, n, counts, rare, solve, rng)
+                errors[:, rare] += np.exp(log_unseen[rare] - scale) * unseen
+            for group in small:
+                errors[:, group.vertices] = _in_components(problem, weights, n, group, scale, rng)
+        elif unseen_only:
+            tested = 1.0 * (counts == 0)
+        rows.append((errors / (weights @ tested), drawn[0]))
+    stack = np.array([errors for errors, _ in rows])
+    return {
+        "error": stack[:, 0] @ weights,
+        "believed_error": stack[:, 1] @ weights,
+        "input_errors": stack[:, 0],
+        "error_sample": np.array([drawn for _, drawn in rows])[:, _thin(weights, rng)],
+    }
+
+
+def _thin(weights: Array, rng: np.random.Generator) -> Indices:
+    return rng.choice(len(weights), min(len(weights), 1000), p=weights)
+
+
+def _when_unseen(
+    weights: Array, n: int, counts: Indices, rare: Any, solve: Solver, rng: np.random.Generator
+) -> Array:
+    """An unbiased estimate of each rare input's error, given that it has no label.
+
+    Add t examples. An input that now holds exactly t, which is likely if t is its mean count,
+    has exactly n on the others; so its error without its own labels is a fair sample.
+    """
+    chances = weights[rare]
+    means = np.round(n * chances / (1 - chances)).astype(np.intp)
+    extra = rng.choice(means)
+    counts = counts + rng.multinomial(extra, weights)
+    hits = counts[rare] == extra
+    estimates = np.zeros((2, len(chances)))
+    if not hits.any():
+        return estimates
+    hit_chance = np.zeros(len(chances))
+    for t, copies in zip(*np.unique(means, return_counts=True), strict=True):
+        ways = -np.log(n + t + 1) - special.betaln(n + 1, t + 1)
+        logs = ways + special.xlogy(t, chances) + special.xlog1py(n, -chances)
+        hit_chance += np.exp(logs) * copies / len(means)
+    estimates[:, hits] = solve(counts, np.flatnonzero(rare)[hits]) / hit_chance[hits]
+    return estimates
+
+
+def _in_components(
+    problem: Problem,
+    weights: Array,
+    n: int,
+    group: Components,
+    scale: float,
+    rng: np.random.Generator,
+) -> Array:
+    """Sum over which vertices of each component have no label; sample the others' counts."""
+    size = group.vertices.shape[1]
+    unseen = np.array(list(itertools.product([False, True], repeat=size)))
+    draws = int(np.clip(64 // len(group.vertices), 1, 8))
+    chances = weights[group.vertices][:, None]  # axes: component, pattern, vertex
+    excluded = np.minimum((chances * unseen).sum(axis=-1, keepdims=True), 1)
+    others = np.minimum(chances * ~unseen / np.maximum(1 - excluded, 1e-300), 1)
+    others /= np.maximum(others.sum(axis=-1, keepdims=True), 1)
+    padded = np.append(others, np.zeros_like(excluded), axis=-1)  # the last takes the rest
+    counts = rng.multinomial(n, padded, (draws, *padded.shape[:-1]))[..., :size]
+    exact_pattern = ((counts == 0) == unseen).all(axis=-1, keepdims=True)
+    shares = np.exp(np.minimum(special.xlog1py(n, -excluded) - scale, 0)) * exact_pattern
+    if problem.test_on == "unseen":
+        shares = shares * unseen
+
+    roots = np.sqrt(counts)[..., None]
+    own, taught = group.own[:, None], group.taught[:, None]
+    covariance = roots * own * roots.mT
+    diagonal(covariance)[:] += problem.student.noise_var
+    scaled = np.linalg.solve(covariance, roots * own)
+    miss, noise = roots * scaled - np.eye(size), (scaled**2).sum(axis=-2)
+    errors = [
+        np.maximum((miss * (moment @ miss)).sum(axis=-2), 0) + model.noise_var * noise
+        for moment, model in [(taught, problem.teacher), (own, problem.student)]
+    ]
+    averages: Array = (shares * np.array(errors)).sum(axis=3).mean(axis=1)
+    return averages

@@ -1,0 +1,95 @@
+"""Simulation with the full kernel matrices, on spaces that can be listed."""
+
+from functools import partial
+
+import numpy as np
+
+from gpcore._arguments import Array, Indices, require_memory
+from gpcore._linalg import column_dots, diagonal, inverse_factor
+from gpcore.counts import mean_errors, small_components, with_own_labels
+from gpcore.problem import Problem
+from gpcore.sampling import Estimator
+from gpcore.simulation.merged import Covariances, errors_at_tests
+from gpcore.spaces.finite import FiniteSpace
+from gpcore.spaces.graph import Graph
+from gpcore.spaces.hypercube import Hypercube
+
+
+def dense_draw(
+    problem: Problem, space: FiniteSpace, sizes: Indices, rng: np.random.Generator
+) -> dict[str, Array]:
+    """One repeat on one space, which may have been drawn from the problem's ensemble."""
+    seen, small = space, []
+    if isinstance(space, Graph):
+        seen = space._thinned(problem.edge_fraction, rng)
+        small = small_components(problem, seen, space)
+    own = taught = seen._matrix(problem.student.kernel)
+    if not problem.matched:
+        taught = space._matrix(problem.teacher.kernel) + problem._offset**2
+    solve = partial(errors_for_counts, problem, own, taught)
+    return mean_errors(problem, space.input_weights, sizes, solve, small, rng)
+
+
+def dense_floats(size: int) -> int:
+    require_memory(10 * size**2, f"simulating on all {size} inputs", "use fewer")
+    return 10 * size**2
+
+
+def hypercube_estimator(problem: Problem, space: Hypercube, sizes: Indices) -> Estimator:
+    """Only the counts are drawn, so the cost stops growing at n ≈ V."""
+    floats, corners = dense_floats(space.size), space.all_inputs()
+    own = space.gram(problem.student.kernel, corners, corners)  # type: ignore[arg-type]
+    taught = space.gram(problem.teacher.kernel, corners, corners) + problem._offset**2  # type: ignore[arg-type]
+    solve = partial(errors_for_counts, problem, own, taught)
+
+    def draw(rng: np.random.Generator) -> dict[str, Array]:
+        found = mean_errors(problem, np.full(space.size, 1 / space.size), sizes, solve, [], rng)
+        return {name: found[name] for name in ("error", "believed_error")}
+
+    return Estimator(draw, floats)
+
+
+def errors_for_counts(
+    problem: Problem, own: Array, taught: Array, counts: Indices, left_out: Indices | None
+) -> Array:
+    """The true and believed error at each input, or at those ``left_out`` without their labels.
+
+    Leaving out the mean label ȳᵢ misses it by (K⁻¹ȳ)ᵢ / (K⁻¹)ᵢᵢ, so one inverse serves all i.
+    """
+    seen, unseen = np.flatnonzero(counts), np.flatnonzero(counts == 0)
+
+    def split(matrix: Array, noise_var: float) -> tuple[Array, Array, Array]:
+        rows, noise = matrix[seen], noise_var / counts[seen]
+        labels = rows.take(seen, axis=1)
+        diagonal(labels)[:] += noise
+        return labels, rows.take(unseen, axis=1), noise
+
+    labels, cross, noise = split(own, problem.student.noise_var)
+    whitener = inverse_factor(labels)
+    if whitener is None:
+        return _singular_errors(problem, own, taught, counts, left_out)
+    precision, z = column_dots(whitener, whitener), whitener @ cross
+    cavity = np.empty((2, len(counts)))
+    cavity[:, seen] = 1 / precision - noise
+    cavity[:, unseen] = diagonal(own)[unseen] - column_dots(z, z)
+    if not problem.matched:
+        labels, cross, noise = split(taught, problem.teacher.noise_var)
+        inverse, weights = whitener.T @ whitener, whitener.T @ z
+        cavity[0, seen] = np.vecdot(inverse @ labels, inverse) / precision**2 - noise
+        change = column_dots(weights, labels @ weights - 2 * cross)
+        cavity[0, unseen] = diagonal(taught)[unseen] + change
+    np.maximum(cavity, 0, out=cavity)
+    return with_own_labels(problem, cavity, counts) if left_out is None else cavity[:, left_out]
+
+
+def _singular_errors(
+    problem: Problem, own: Array, taught: Array, counts: Indices, left_out: Indices | None
+) -> Array:
+    """Without an inverse there is no short cut, so each input is left out in turn."""
+    moments = [Covariances(matrix, matrix, diagonal(matrix)) for matrix in (own, taught)]
+
+    def without(i: int) -> Array:
+        others = counts * (np.arange(len(counts)) != i)
+        return errors_at_tests(problem, moments[0], moments[1], others)
+
+    return without(-1) if left_out is None else np.array([without(i)[:, i] for i in left_out]).T

@@ -1,0 +1,142 @@
+"""One graph, whose vertices are the inputs."""
+
+import copy
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import sparse
+from scipy.sparse import csgraph
+
+from gpcore._arguments import Array, Indices, Seed, generator, instance, integer
+from gpcore.kernels.random_walk import RandomWalk
+from gpcore.spaces.adjacency import Adjacency, edges_of, simplify, symmetric
+from gpcore.spaces.base import Inputs
+from gpcore.spaces.finite import FiniteSpace, probabilities
+from gpcore.spaces.walk import Walk
+
+
+class Graph(FiniteSpace):
+    """An undirected graph, from a networkx graph or a dense or sparse adjacency matrix.
+
+    Inputs are vertex names; a matrix names its vertices 0, 1, ... Directed edges, repeats and
+    loops are merged or dropped with one ``GraphWarning`` that counts them.
+
+    Args:
+        source: the graph.
+        weight: None gives every edge the weight 1. Otherwise, the name of an edge attribute, or
+            True for a matrix's entries. Weights are similarities, not distances.
+        input_weights: how often each vertex is drawn, for training and testing alike, as a
+            list in the order of ``vertices`` or a mapping from names. Uniform by default.
+
+    Attributes:
+        vertices: the names, in the order of every per-vertex result.
+        adjacency: the symmetric sparse adjacency matrix. Treat it as read-only.
+    """
+
+    kernel_types = (RandomWalk,)
+    vertices: Sequence[Hashable]
+    adjacency: Adjacency
+
+    def __init__(
+        self,
+        source: Any,
+        weight: str | bool | None = None,
+        *,
+        input_weights: ArrayLike | Mapping[Any, float] | None = None,
+    ) -> None:
+        instance("weight", weight, (str, bool, type(None)), '"weight", True or None')
+        edges = edges_of(source, weight)
+        self.vertices, self.adjacency = tuple(edges.names), simplify(edges)
+        weights = self._in_order("input_weights", input_weights)
+        self.input_weights = probabilities(weights, len(self.vertices))
+        self._walks: dict[RandomWalk, Walk] = {}
+
+    @property
+    def num_vertices(self) -> int:
+        """V."""
+        return self.size
+
+    @property
+    def num_edges(self) -> int:
+        """The number of undirected edges."""
+        return int(self.adjacency.nnz) // 2
+
+    def sample_inputs(self, n: int, seed: Seed = None) -> Inputs:
+        """Draw n vertex names, with replacement."""
+        picks = generator(seed).choice(self.size, integer("n", n, at_least=0), p=self.input_weights)
+        plain = all(type(name) is int for name in self.vertices)
+        return np.fromiter((self.vertices[i] for i in picks), np.intp if plain else object, n)
+
+    def gram(self, kernel: RandomWalk, x: Inputs, x2: Inputs) -> Array:
+        return self._walk(kernel).block(x[:, 0], x2[:, 0])
+
+    def _walk(self, kernel: RandomWalk) -> Walk:
+        walk = self._walks.get(kernel) or Walk(self.adjacency, kernel)
+        # Replaced whole, so that threads can share it; a few suffice for student and teacher.
+        self._walks = dict(list(self._walks.items())[-3:]) | {kernel: walk}
+        return walk
+
+    def _matrix(self, kernel: RandomWalk) -> Array:
+        return self._walk(kernel).matrix
+
+    def _prior_variance(self, kernel: Any, x: Inputs) -> Array:
+        return self._walk(kernel).variances()[x[..., 0]]
+
+    @cached_property
+    def _positions(self) -> dict[Hashable, int]:
+        return {name: i for i, name in enumerate(self.vertices)}
+
+    def _find(self, argument: str, names: Any) -> Indices:
+        if isinstance(names, str) or not isinstance(names, Iterable):
+            raise TypeError(f"{argument} must be a list of vertex names, such as [{names!r}]")
+        try:
+            return np.array([self._positions[name] for name in names], np.intp)
+        except KeyError as error:
+            raise ValueError(
+                f"{argument} names {error.args[0]!r}, which is not a vertex; the names are like "
+                f"{self.vertices[0]!r}"
+            ) from None
+        except TypeError:
+            raise TypeError(f"{argument} must be a flat list of vertex names") from None
+
+    def _inputs(self, x: Any) -> Inputs:
+        return self._find("x", x)[:, None]
+
+    def _in_order(self, argument: str, values: Any) -> Any:
+        """A mapping from names, or a pandas Series, as a list; anything else as it is."""
+        if not hasattr(values, "items"):
+            return values
+        by_name = dict(values.items())
+        self._find(argument, by_name)
+        if missing := [name for name in self.vertices if name not in by_name]:
+            raise ValueError(f"{argument} has no entry for the vertex {missing[0]!r}")
+        return [by_name[name] for name in self.vertices]
+
+    @cached_property
+    def _components(self) -> Indices:
+        return csgraph.connected_components(self.adjacency, directed=False)[1].astype(np.intp)
+
+    @property
+    def _is_forest(self) -> bool:
+        return self.num_edges == self.size - 1 - int(self._components.max())
+
+    def _edges(self) -> tuple[Indices, Array]:
+        upper = sparse.triu(self.adjacency, format="coo")
+        return np.array([upper.row, upper.col], np.intp), upper.data
+
+    def _thinned(self, fraction: float, rng: np.random.Generator) -> "Graph":
+        """The graph with each edge kept independently."""
+        if fraction == 1:
+            return self
+        ends, weights = self._edges()
+        kept = rng.random(len(weights)) < fraction
+        thinned = copy.copy(self)
+        thinned.__dict__.pop("_components", None)
+        thinned.adjacency, thinned._walks = symmetric(self.size, ends[:, kept], weights[kept]), {}
+        return thinned
+
+    def __repr__(self) -> str:
+        return f"Graph({self.num_vertices} vertices, {self.num_edges} edges)"

@@ -1,0 +1,67 @@
+"""Drawing the edges of random graphs. Each function returns two rows of end points."""
+
+import numpy as np
+
+from gpcore._arguments import Array, Indices
+
+
+def pair_stubs(degrees: Indices, rng: np.random.Generator) -> Indices:
+    """The configuration model, which may give loops and repeated edges."""
+    return rng.permutation(np.repeat(np.arange(len(degrees)), degrees)).reshape(2, -1)
+
+
+def with_degrees(degrees: Indices, rng: np.random.Generator) -> Indices | None:
+    """A simple graph with exactly these degrees, or None if there is none."""
+    ends = pair_stubs(degrees, rng)
+    for _ in range(200):
+        _, first = np.unique(ends.min(axis=0) * len(degrees) + ends.max(axis=0), return_index=True)
+        bad = np.ones(ends.shape[1], bool)
+        bad[first] = ends[0, first] == ends[1, first]
+        if not bad.any():
+            return ends
+        bad[rng.integers(len(bad), size=bad.sum())] = True
+        ends[:, bad] = rng.permutation(ends[:, bad].ravel()).reshape(2, -1)
+    return _dense_with_degrees(degrees, rng)
+
+
+def _dense_with_degrees(degrees: Indices, rng: np.random.Generator) -> Indices | None:
+    """Where pairing at random keeps colliding: build one graph, then shuffle it by edge swaps."""
+    import networkx as nx
+
+    if not nx.is_graphical(degrees.tolist()):
+        return None
+    used = np.flatnonzero(degrees)
+    edges = [tuple(edge) for edge in nx.havel_hakimi_graph(degrees[used].tolist()).edges]
+    present = set(map(frozenset, edges))
+    for i, j, flip in rng.integers([len(edges), len(edges), 2], size=(20 * len(edges), 3)).tolist():
+        (a, b), (c, d) = edges[i], edges[j][:: 1 - 2 * flip]
+        new = {frozenset((a, d)), frozenset((c, b))}
+        if len({a, b, c, d}) == 4 and not new & present:
+            present ^= new | {frozenset((a, b)), frozenset((c, d))}
+            edges[i], edges[j] = (a, d), (c, b)
+    ends: Indices = used[np.array(edges).T]
+    return ends
+
+
+def in_blocks(sizes: Indices, chances: Array, rng: np.random.Generator) -> Indices:
+    """Each pair is joined independently, with a chance that depends on its two blocks."""
+    starts, found = np.cumsum(sizes) - sizes, []
+    for a, b in zip(*np.triu_indices(len(sizes)), strict=True):
+        cells = sizes[a] * sizes[b]
+        chosen = rng.choice(cells, rng.binomial(cells, chances[a, b]), replace=False)
+        ends = np.array(np.divmod(chosen, max(sizes[b], 1))) + starts[[a, b], None]
+        found.append(ends[:, ends[0] < ends[1]])
+    return np.concatenate(found, axis=1)
+
+
+def with_odds(weights: Array, rng: np.random.Generator) -> Indices:
+    """Each pair is joined with the odds x = wᵢwⱼ / Σw.
+
+    Propose a Poisson(x) number of edges and thin that to log(1 + x): the chance of at least one
+    is then x / (1 + x).
+    """
+    total = weights.sum()
+    ends = rng.choice(len(weights), (2, rng.poisson(total)), p=weights / total)
+    odds = weights[ends].prod(axis=0) / total
+    kept = (ends[0] < ends[1]) & (rng.random(len(odds)) * odds < np.log1p(odds))
+    return np.unique(ends[:, kept], axis=1)
