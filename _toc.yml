@@ -11,6 +11,11 @@ parts:
       - file: book/05-high-dimensions
       - file: book/06-interval
       - file: book/07-tuning
+  - caption: Learning on graphs
+    numbered: 1
+    chapters:
+      - file: book/08-graph-kernels
+      - file: book/09-graphical-model
   - caption: Reference
     chapters:
       - file: book/reference/api
