@@ -16,9 +16,11 @@ parts:
     chapters:
       - file: book/08-graph-kernels
       - file: book/09-graphical-model
+      - file: book/10-replicas
   - caption: Reference
     chapters:
       - file: book/reference/api
+      - file: book/reference/primer
       - file: book/reference/notation
       - file: book/reference/claims
       - file: book/reference/reproducing
