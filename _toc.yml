@@ -17,6 +17,7 @@ parts:
       - file: book/08-graph-kernels
       - file: book/09-graphical-model
       - file: book/10-replicas
+      - file: book/11-messages
   - caption: Reference
     chapters:
       - file: book/reference/api
