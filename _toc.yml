@@ -18,9 +18,11 @@ parts:
       - file: book/09-graphical-model
       - file: book/10-replicas
       - file: book/11-messages
+      - file: book/12-random-graphs
   - caption: Reference
     chapters:
       - file: book/reference/api
+      - file: book/reference/graph-files
       - file: book/reference/primer
       - file: book/reference/notation
       - file: book/reference/claims
