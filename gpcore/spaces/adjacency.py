@@ -1,5 +1,6 @@
 """Turning users' graphs into a symmetric adjacency matrix, and saying what that changed."""
 
+import inspect
 import warnings
 from collections.abc import Hashable, Sequence
 from numbers import Real
@@ -16,16 +17,20 @@ MOST_EDGES = 200_000_000
 
 
 class GraphWarning(UserWarning):
-    """Edges were merged or dropped to make a graph simple and undirected."""
+    """Edges were merged or dropped to make a graph simple, or its file needed a guess."""
 
 
 class Edges(NamedTuple):
-    """Edges as they were given. ``ends`` has two rows of positions in ``names``."""
+    """Edges as they were given. ``ends`` has two rows of positions in ``names``.
+
+    ``notes`` says what a file's reader skipped or guessed, so that one warning tells it all.
+    """
 
     names: Sequence[Hashable]
     ends: Indices
     weights: Array | None = None
     directed: bool = False
+    notes: Sequence[str] = ()
 
 
 def check_size(vertices: int, edges: int) -> None:
@@ -91,7 +96,7 @@ def _from_matrix(source: Any, weighted: bool) -> Edges:
 
 def simplify(edges: Edges) -> Adjacency:
     """Drop loops and merge parallel edges, whose weights are averaged, with one warning."""
-    names, ends, weights, directed = edges
+    names, ends, weights, directed, notes = edges
     size = len(names)
     check_size(size, ends.shape[1])
     if size == 0:
@@ -115,10 +120,18 @@ def simplify(edges: Edges) -> Adjacency:
         "dropped {} loop(s)": loops.sum(),
         "dropped {} edge(s) of weight 0": (~loops & ~kept).sum(),
     }
-    if done := [text.format(count) for text, count in changes.items() if count]:
-        warnings.warn(f"{', '.join(done)}; {len(codes)} edge(s) remain", GraphWarning, stacklevel=3)
+    if done := [*notes, *(text.format(count) for text, count in changes.items() if count)]:
+        _warn(f"{', '.join(done)}; {len(codes)} edge(s) remain")
     merged = np.bincount(which, weights[kept], len(codes)) / copies
     return symmetric(size, np.array(np.divmod(codes, size)), merged)
+
+
+def _warn(message: str) -> None:
+    """Point at the user's line, whether that called Graph or read_graph."""
+    frame, level = inspect.currentframe(), 1
+    while frame and frame.f_globals.get("__name__", "").startswith("gpcore."):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, GraphWarning, stacklevel=level)
 
 
 def symmetric(size: int, ends: Indices, weights: Array) -> Adjacency:

@@ -1,0 +1,84 @@
+import gzip
+
+import pytest
+
+import gpcore as gp
+from gpcore.files import text
+
+TABLE = "from,to\nZoë,Ann\nAnn,Bob\n"
+NAMES = ("Zoë", "Ann", "Bob")
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"])
+def test_encodings(read, encoding, pack):
+    result = read(pack(TABLE.encode(encoding)))
+    assert (result.vertices, result.warning) == (NAMES, "")
+
+
+def test_a_guessed_encoding_is_reported(read):
+    result = read(TABLE.encode("cp1252"))
+    assert result.vertices == NAMES
+    assert "cp1252 since line 2" in result.warning
+    assert read(TABLE.encode("mac-roman"), encoding="mac-roman").vertices == NAMES
+
+
+def test_xml_declares_its_encoding(read):
+    xml = '<?xml version="1.0" encoding="cp1251"?><graphml><graph><node id="Я"/></graph></graphml>'
+    assert read(xml.encode("cp1251")) == (("Я",), {}, "")
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        (b" \n", "empty"),
+        (gzip.compress(TABLE.encode(), mtime=0)[:-9], "cut short"),
+        (b"PK\x03\x04 and so on", "workbook"),
+        (TABLE.encode() + b"Bob,Zo\xeb\n", "line 4.*encoding="),
+        (TABLE.encode() + b"Bob,Al\0\n", "line 4.*NUL"),
+    ],
+)
+def test_unreadable_bytes(read, data, message):
+    with pytest.raises(ValueError, match=message):
+        read(data)
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_the_size_limit_applies_after_unpacking(read, monkeypatch, pack):
+    monkeypatch.setattr(text, "MOST_BYTES", 1000)
+    with pytest.raises(ValueError, match="over the limit"):
+        read(pack(b"1 2\n" * 1000))
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"format": "csv"},
+        {"encoding": "nonsense"},
+        {"separator": "ab"},
+        {"header": 0},
+        {"header": 9},
+        {"columns": "ab"},
+        {"columns": (0, 0)},
+        {"columns": (0, 1, 2)},
+        {"comments": "#"},
+        {"decimal": ","},
+        {"vertices": [7]},
+        {"vertices": "Ann"},
+        {"weight": 2},
+    ],
+)
+def test_a_bad_option_is_named(read, options):
+    with pytest.raises((TypeError, ValueError), match=next(iter(options))):
+        read(TABLE, **options)
+
+
+def test_no_option_is_ignored(read):
+    with pytest.raises(ValueError, match="separator has no meaning"):
+        read("*Vertices 2\n", separator=",")
+
+
+def test_input_weights_go_by_name(tmp_path):
+    (tmp_path / "edges.csv").write_text("a,b\n")
+    graph = gp.read_graph(str(tmp_path / "edges.csv"), input_weights={"b": 3, "a": 1})
+    assert graph.input_weights.tolist() == [0.25, 0.75]
