@@ -21,8 +21,8 @@ def find_separator(sample: list[tuple[int, str]]) -> str:
     if 2 * most <= len(lines):
         # Title rows may outnumber the edges.
         headed = (m for m in counts for line in lines if end_columns(line.split(m)))
-        if (mark := next(headed, None)) or most == 0 or marks[0] not in lines[-1]:
-            return mark or " "
+        if (found := next(headed, None)) or most == 0 or marks[0] not in lines[-1]:
+            return found or " "
     lines = [line for line in lines if marks[0] in line]
     if marks[0] == "\t" and not any(",\t" in line or ";\t" in line for line in lines):
         mixed = all(re.search(r"(^|\t) *\d+ +[\d.]+ *(\t|$)", line) for line in lines)
