@@ -10,12 +10,17 @@ Only the names in this root namespace are public.
 
 from gpcore._arguments import AccuracyWarning
 from gpcore.curve import Curve
-from gpcore.fitting import fit
+from gpcore.files.read import read_graph
+from gpcore.fitting.fit import fit
+from gpcore.kernels.custom import Custom
 from gpcore.kernels.dot_product import DotProduct, Linear
 from gpcore.kernels.eigenvalues import Eigenvalues
 from gpcore.kernels.random_walk import RandomWalk
 from gpcore.kernels.stationary import MB2, OU, RBF, Matern, StationaryKernel
-from gpcore.problem import GP, Problem
+from gpcore.models import GP, Target
+from gpcore.planning.budget import Budget, examples_needed
+from gpcore.planning.comparison import Comparison, compare_students
+from gpcore.problem import Problem
 from gpcore.regression import Posterior, posterior, sample_prior
 from gpcore.simulation.simulate import simulate_curve
 from gpcore.spaces.adjacency import GraphWarning
@@ -30,6 +35,7 @@ from gpcore.spaces.ensembles import (
 from gpcore.spaces.graph import Graph
 from gpcore.spaces.hypercube import Hypercube
 from gpcore.spaces.modes import Modes
+from gpcore.spaces.points import Points
 from gpcore.spaces.torus import Torus
 from gpcore.theory.evidence import predict_evidence
 from gpcore.theory.predict import predict_curve
@@ -41,9 +47,12 @@ __all__ = [
     "OU",
     "RBF",
     "AccuracyWarning",
+    "Budget",
     "CommunityGraphs",
+    "Comparison",
     "ConfigurationGraphs",
     "Curve",
+    "Custom",
     "DotProduct",
     "Eigenvalues",
     "ErdosRenyiGraphs",
@@ -53,6 +62,7 @@ __all__ = [
     "Linear",
     "Matern",
     "Modes",
+    "Points",
     "Posterior",
     "PowerLawGraphs",
     "Problem",
@@ -61,11 +71,15 @@ __all__ = [
     "Space",
     "Spectrum",
     "StationaryKernel",
+    "Target",
     "Torus",
+    "compare_students",
+    "examples_needed",
     "fit",
     "posterior",
     "predict_curve",
     "predict_evidence",
+    "read_graph",
     "sample_prior",
     "simulate_curve",
     "spectrum",

@@ -6,7 +6,7 @@ purpose and weighted by their exact probabilities, which leaves the average unbi
 """
 
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +14,7 @@ from scipy import special
 
 from gpcore._arguments import Array, Indices
 from gpcore._linalg import diagonal
+from gpcore.kernels.base import Zero
 from gpcore.kernels.random_walk import RandomWalk
 from gpcore.problem import Problem
 from gpcore.spaces.graph import Graph
@@ -21,9 +22,12 @@ from gpcore.spaces.graph import Graph
 LARGEST_SMALL_COMPONENT = 4
 RARE = (2.3, 40.0)  # mean counts, between which having no label is rare but still matters
 
-# From counts to the true and believed error at each input; or, given a list of inputs, at each of
-# those without its own labels.
-Solver = Callable[[Indices, Indices | None], Array]
+
+class Solver(NamedTuple):
+    """From counts to the true and believed error, as two rows."""
+
+    at_inputs: Callable[[list[Indices]], Iterable[Array]]  # for each stage of a growing set
+    left_out: Callable[[Indices, Indices], Array] | None  # at some inputs, without own labels
 
 
 def with_own_labels(problem: Problem, cavity: Array, counts: Any) -> Array:
@@ -36,7 +40,7 @@ def with_own_labels(problem: Problem, cavity: Array, counts: Any) -> Array:
     total = counts * variance + noise_var
     gain, left = variance / total, noise_var / total
     return np.array(
-        [left**2 * error + counts * gain**2 * problem.teacher.noise_var, left * variance]
+        [left**2 * error + counts * gain**2 * problem._truth.noise_var, left * variance]
     )
 
 
@@ -50,8 +54,8 @@ class Components(NamedTuple):
 
 def small_components(problem: Problem, seen: Graph, true: Graph) -> list[Components]:
     """The teacher's components of up to four vertices, which labels elsewhere never reach."""
-    own, taught = problem.student.kernel, problem.teacher.kernel
-    usable = isinstance(own, RandomWalk) and isinstance(taught, RandomWalk)
+    own, taught = problem.student.kernel, problem._truth.kernel
+    usable = isinstance(own, RandomWalk) and isinstance(taught, RandomWalk | Zero)
     if not (usable and problem.replace and problem.student.noise_var > 1e-11 * own.variance):
         return []
     labels = true._components
@@ -63,10 +67,10 @@ def small_components(problem: Problem, seen: Graph, true: Graph) -> list[Compone
         # No walk leaves a component, so one product serves them all.
         columns = np.zeros((true.size, size))
         columns[vertices] = np.eye(size)
-        blocks = seen._walk(own).times(columns), true._walk(taught).times(columns)  # type: ignore[arg-type]
-        found.append(
-            Components(vertices, blocks[0][vertices], blocks[1][vertices] + problem._offset**2)
-        )
+        first = seen._covariance(own).times(columns)[vertices]
+        second = true._covariance(taught).times(columns)[vertices]
+        means = np.broadcast_to(problem._offset, true.size)[vertices, None]
+        found.append(Components(vertices, first, second + means * means.mT))
     return found
 
 
@@ -95,43 +99,49 @@ def mean_errors(
     rng: np.random.Generator,
 ) -> dict[str, Array]:
     """One unbiased repeat of the curve, and of the error at each input."""
-    unseen_only, rows = problem.test_on == "unseen", []
-    for n, counts in zip(sizes.tolist(), nested_counts(problem, weights, sizes, rng), strict=True):
-        drawn = solve(counts, None)
-        errors = drawn * (counts == 0) if unseen_only else drawn.copy()
-        # The chance that an input is a test input, in units of `scale`, which spares an underflow.
+    unseen_only = problem.test_on == "unseen"
+    growing = list(nested_counts(problem, weights, sizes, rng.spawn(1)[0]))
+    picks = rng.choice(len(weights), min(len(weights), 1000), p=weights)
+    believed, at_inputs, sample = list[float](), np.empty((len(sizes), len(weights))), []
+    for n, counts, errors in zip(sizes.tolist(), growing, solve.at_inputs(growing), strict=True):
+        sample.append(errors[0, picks])
+        # The chance that an input is a test input, over exp(scale), which spares an underflow.
         tested, scale = np.ones(len(weights)), 0.0
+        if unseen_only:
+            tested = 1.0 * (counts == 0)
+            errors *= tested
         if problem.replace:
             log_unseen = special.xlog1py(n, -weights)
             if unseen_only:
                 scale = log_unseen[weights > 0].max()
                 tested = np.exp(np.minimum(log_unseen - scale, 0))
-                errors *= np.exp(min(-scale, RARE[0]))
-            rare = (log_unseen < -RARE[0]) & (log_unseen - scale > -RARE[1])
-            errors[:, (log_unseen < -RARE[0]) & (counts == 0)] = 0
-            if rare.any():
-                unseen = _when_unseen(weights, n, counts, rare, solve, rng)
-                errors[:, rare] += np.exp(log_unseen[rare] - scale) * unseen
+                errors *= np.exp(min(-scale, RARE[1]))
+            if solve.left_out is not None:
+                errors[:, (log_unseen < -RARE[0]) & (counts == 0)] = 0
+                rare = (log_unseen < -RARE[0]) & (log_unseen - scale > -RARE[1])
+                if rare.any():
+                    unseen = _when_unseen(weights, n, counts, rare, solve.left_out, rng)
+                    errors[:, rare] += np.exp(log_unseen[rare] - scale) * unseen
             for group in small:
                 errors[:, group.vertices] = _in_components(problem, weights, n, group, scale, rng)
-        elif unseen_only:
-            tested = 1.0 * (counts == 0)
-        rows.append((errors / (weights @ tested), drawn[0]))
-    stack = np.array([errors for errors, _ in rows])
+        errors /= weights @ tested
+        at_inputs[len(believed)] = errors[0]
+        believed.append(errors[1] @ weights)
     return {
-        "error": stack[:, 0] @ weights,
-        "believed_error": stack[:, 1] @ weights,
-        "input_errors": stack[:, 0],
-        "error_sample": np.array([drawn for _, drawn in rows])[:, _thin(weights, rng)],
+        "error": at_inputs @ weights,
+        "believed_error": np.array(believed),
+        "input_errors": at_inputs,
+        "error_sample": np.array(sample),
     }
 
 
-def _thin(weights: Array, rng: np.random.Generator) -> Indices:
-    return rng.choice(len(weights), min(len(weights), 1000), p=weights)
-
-
 def _when_unseen(
-    weights: Array, n: int, counts: Indices, rare: Any, solve: Solver, rng: np.random.Generator
+    weights: Array,
+    n: int,
+    counts: Indices,
+    rare: Any,
+    solve: Callable[[Indices, Indices], Array],
+    rng: np.random.Generator,
 ) -> Array:
     """An unbiased estimate of each rare input's error, given that it has no label.
 
@@ -186,7 +196,7 @@ def _in_components(
     miss, noise = roots * scaled - np.eye(size), (scaled**2).sum(axis=-2)
     errors = [
         np.maximum((miss * (moment @ miss)).sum(axis=-2), 0) + model.noise_var * noise
-        for moment, model in [(taught, problem.teacher), (own, problem.student)]
+        for moment, model in [(taught, problem._truth), (own, problem.student)]
     ]
     averages: Array = (shares * np.array(errors)).sum(axis=3).mean(axis=1)
     return averages

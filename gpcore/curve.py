@@ -1,11 +1,14 @@
 """The result of a theory or a simulation."""
 
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from gpcore._arguments import Array
+from gpcore._text import text_table
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -26,7 +29,6 @@ class Curve:
         samples: ``error`` in each independent repeat, of shape (repeats, len(n)). A curve
             without sampling has one row. Errors at different n are correlated, so take
             intervals for slopes from here.
-        details: further results, which the function that made the curve lists.
     """
 
     n: Array
@@ -37,7 +39,12 @@ class Curve:
     nu: Array | None
     method: str
     samples: Array
-    details: dict[str, Any] = field(default_factory=dict)
+    _details: Callable[[], dict[str, Any]] = dict
+
+    @cached_property
+    def details(self) -> dict[str, Any]:
+        """Further results, which the function that made the curve lists."""
+        return self._details()
 
     def to_dict(self) -> dict[str, Array]:
         """The columns of the curve, ready for ``pandas.DataFrame``."""
@@ -77,14 +84,13 @@ class Curve:
             del columns["stderr"], columns["believed_stderr"]
         count = len(self.n)
         shown = range(count) if count <= 10 else [0, 1, 2, 3, None, -4, -3, -2, -1]
-        rows = [list(columns)] + [
-            ["..." if i is None else f"{values[i]:.6g}" for values in columns.values()]
-            for i in shown
-        ]
-        widths = [max(map(len, column)) + 2 for column in zip(*rows, strict=True)]
+        cells = {
+            name: ["..." if i is None else f"{values[i]:.6g}" for i in shown]
+            for name, values in columns.items()
+        }
         repeats = f", {len(self.samples)} repeats" if len(self.samples) > 1 else ""
         title = f"Curve ({self.method}, {count} size{'s' * (count != 1)}{repeats})"
-        return "\n".join([title, *("".join(map(str.rjust, row, widths)) for row in rows)])
+        return f"{title}\n{text_table(cells)}"
 
 
 def examples_per_input(n: Array, size: int | None) -> Array | None:
@@ -94,7 +100,12 @@ def examples_per_input(n: Array, size: int | None) -> Array | None:
 
 
 def exact_curve(
-    method: str, n: Array, size: int | None, error: Array, believed: Array, **details: Any
+    method: str,
+    n: Array,
+    size: int | None,
+    error: Array,
+    believed: Array,
+    details: Callable[[], dict[str, Any]],
 ) -> Curve:
     """A curve that involved no sampling."""
     return Curve(
@@ -106,5 +117,5 @@ def exact_curve(
         nu=examples_per_input(n, size),
         method=method,
         samples=error[None],
-        details=details,
+        _details=details,
     )

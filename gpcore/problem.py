@@ -1,34 +1,21 @@
-"""Models, and the experiment that sets a student to learn from a teacher."""
+"""The experiment that sets a student to learn from a teacher."""
 
 import math
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gpcore._arguments import instance, one_of, real, settle
-from gpcore.kernels.base import Kernel
+from gpcore._arguments import Array, instance, one_of, real, settle
+from gpcore.kernels.base import Zero
+from gpcore.kernels.eigenvalues import Eigenvalues
 from gpcore.kernels.random_walk import RandomWalk
+from gpcore.models import GP, Target, check_model
 from gpcore.spaces.base import Space
 from gpcore.spaces.finite import FiniteSpace
-
-
-@dataclass(frozen=True)
-class GP:
-    """A Gaussian-process prior with Gaussian noise, whose variance σ² is ``noise_var``::
-
-    f ~ GP(mean, C),    y = f(x) + noise,    noise ~ N(0, σ²)
-    """
-
-    kernel: Kernel
-    noise_var: float
-    mean: float = 0.0
-
-    def __post_init__(self) -> None:
-        instance("kernel", self.kernel, Kernel, "RBF(1.0)")
-        noise_var = real("noise_var", self.noise_var, at_least=0)
-        settle(self, noise_var=noise_var, mean=real("mean", self.mean))
+from gpcore.spaces.graph import Graph
+from gpcore.spaces.modes import Modes
 
 
 @dataclass(frozen=True, init=False)
@@ -48,24 +35,32 @@ class Problem:
     space: Space
     student: GP
     _: KW_ONLY
-    teacher: GP
+    teacher: GP | Target
     replace: bool
     test_on: str
     edge_fraction: float
+    # The teacher as a process, and its mean less the student's: on a finite space, at each input.
+    _truth: GP = field(repr=False, compare=False)
+    _offset: Any = field(repr=False, compare=False)
 
     def __init__(
         self,
         space: Space,
         student: GP,
         *,
-        teacher: GP | None = None,
+        teacher: GP | Target | None = None,
         replace: bool = True,
         test_on: str = "all",
         edge_fraction: float = 1.0,
     ) -> None:
         teacher = student if teacher is None else teacher
         check_model(space, student, "student")
-        check_model(space, teacher, "teacher")
+        if isinstance(teacher, Target):
+            truth, mean = _as_process(space, teacher)
+        else:
+            check_model(space, teacher, "teacher")
+            truth, mean = teacher, teacher.mean
+        settle(self, _truth=truth, _offset=mean - student.mean)
         instance("replace", replace, (bool, np.bool_), "True or False")
         one_of("test_on", test_on, "all", "unseen")
         edge_fraction = real("edge_fraction", edge_fraction, at_least=0)
@@ -107,13 +102,23 @@ class Problem:
                 f"test_on={self.test_on!r}, not {n.max():g}"
             )
 
-    @property
-    def _offset(self) -> float:
-        """The teacher's mean less the student's; the error depends on no other use of them."""
-        return self.teacher.mean - self.student.mean
 
-
-def check_model(space: Space, model: GP, name: str = "model") -> None:
-    instance("space", space, Space, "Hypercube(10)")
-    instance(name, model, GP, "GP(RBF(1.0), noise_var=0.1)")
-    space._check_kernel(model.kernel)
+def _as_process(space: Space, target: Target) -> tuple[GP, float | Array]:
+    """A GP and a mean that give the same curve as the target."""
+    if isinstance(space, FiniteSpace):
+        size, named = space.size, getattr(target, "_named", None)
+        values = target.values
+        if named is not None and isinstance(space, Graph):
+            values = np.array(space._in_order("values", named), float)
+    elif isinstance(space, Modes):
+        size, values = sum(space.multiplicities), target.values
+    else:
+        raise TypeError(f"a Target needs Points, a Graph or Modes, not {space}")
+    if len(values) != size:
+        raise ValueError(f"the Target has {len(values)} values, but {space} needs {size}")
+    if isinstance(space, FiniteSpace):
+        return GP(Zero(), target.noise_var), values
+    # Gaussian features look the same after any rotation within a level.
+    starts = np.cumsum(space.multiplicities) - space.multiplicities
+    powers = np.add.reduceat(values**2, starts) / space.multiplicities
+    return GP(Eigenvalues(powers.tolist()), target.noise_var), 0.0

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from gpcore._arguments import Array, Seed, finite_array, generator, integer, require_memory
 from gpcore._linalg import diagonal, gaussian_draws, whitening
-from gpcore.problem import GP, check_model
+from gpcore.models import GP, check_model
 from gpcore.spaces.base import Inputs, Space
 
 
@@ -34,14 +34,18 @@ class Posterior:
     def mean(self, x: Any) -> Array:
         """The prediction at each input."""
         weights = self._whitened_labels @ self._whitener
-        return self._model.mean + weights @ self._cross_covariance(self._space._inputs(x))
+        parts = [weights @ self._cross_covariance(part) for part in self._in_parts(x)]
+        mean: Array = self._model.mean + np.concatenate(parts)
+        return mean
 
     def variance(self, x: Any) -> Array:
         """The variance of the clean function at each input; it leaves out the noise."""
-        x = self._space._inputs(x)
-        explained = ((self._whitener @ self._cross_covariance(x)) ** 2).sum(axis=0)
-        variance: Array = self._space._prior_variance(self._model.kernel, x) - explained
-        return np.maximum(variance, 0)
+        parts = [
+            self._space._prior_variance(self._model.kernel, part)
+            - ((self._whitener @ self._cross_covariance(part)) ** 2).sum(axis=0)
+            for part in self._in_parts(x)
+        ]
+        return np.maximum(np.concatenate(parts), 0)
 
     def sample(self, x: Any, size: int | None = None, seed: Seed = None) -> Array:
         """Draw the clean function at the inputs: shape (len(x),), or (size, len(x))."""
@@ -67,8 +71,11 @@ class Posterior:
             misfit += self._scatter / noise_var
         return -0.5 * float(misfit + log_det + n * math.log(2 * math.pi))
 
+    def _in_parts(self, x: Any) -> list[Inputs]:
+        inputs = self._space._inputs(x)
+        return np.array_split(inputs, len(inputs) * len(self._x) // 2**23 + 1)
+
     def _cross_covariance(self, x: Inputs) -> Array:
-        require_memory(4 * len(self._x) * len(x), f"predicting at {len(x)} inputs", "split x up")
         return self._space.gram(self._model.kernel, self._x, x)
 
     def __repr__(self) -> str:

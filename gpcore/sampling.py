@@ -113,7 +113,7 @@ class Sampler:
             nu=examples_per_input(n, size),
             method=method,
             samples=errors,
-            details={"believed_samples": believed} | details,
+            _details=({"believed_samples": believed} | details).copy,
         )
 
     def _repeat(self, estimator: Estimator, rng: np.random.Generator, label: str) -> Tally:

@@ -45,7 +45,10 @@ def direct_errors(own, taught, noise_var, teacher_noise, picks):
 def matrices(problem, inputs):
     """The student's covariance, and the teacher's second moment about the student's mean."""
     space, student, teacher = problem.space, problem.student, problem.teacher
-    taught = space.covariance(teacher.kernel, inputs) + (teacher.mean - student.mean) ** 2
+    if isinstance(teacher, gp.Target):
+        taught = np.outer(teacher.values - student.mean, teacher.values - student.mean)
+    else:
+        taught = space.covariance(teacher.kernel, inputs) + (teacher.mean - student.mean) ** 2
     return space.covariance(student.kernel, inputs), taught
 
 

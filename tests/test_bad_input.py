@@ -4,6 +4,7 @@ import math
 
 import networkx as nx
 import numpy as np
+import pandas as pd
 import pytest
 from oracles import figure_1, figure_2
 
@@ -12,6 +13,7 @@ import gpcore as gp
 MODEL, CUBE, PROBLEM = gp.GP(gp.RBF(1), 0.1), gp.Hypercube(3), figure_1(0.1)
 GAPPED = gp.Problem(CUBE, gp.GP(gp.DotProduct([1, 0, 0, 1]), 1), teacher=MODEL)
 RING, WALK = gp.Graph(nx.cycle_graph(5)), gp.GP(gp.RandomWalk(2, 3), 0.1)
+TABLE = gp.Points([1.0, 2.0, 4.0])
 DENSE = np.linspace(0, 1, 80, endpoint=False)
 
 
@@ -87,6 +89,28 @@ WRONG_VALUES = [
     ("n must be at most 5", lambda: gp.simulate_curve(gp.Problem(RING, WALK, replace=False), 6)),
     ("loops; use simulate_curve", lambda: gp.predict_curve(gp.Problem(RING, WALK), 1)),
     ("needs a graph", lambda: gp.predict_curve(PROBLEM, 1, method="cavity")),
+    (
+        "column 'b' of X is missing .* row 1",
+        lambda: gp.Points(pd.DataFrame({"a": [1, 2], "b": [1, None]})),
+    ),
+    ("column 0 of X is missing .* row 1", lambda: gp.Points([[1], [None]])),
+    ("row 1 of X has 1 values, not 2", lambda: gp.Points([[1, 2], [3]])),
+    ("limit of 10,000; a random sample", lambda: gp.Points(np.zeros(10_001))),
+    (
+        "Target has 2 values, but .* needs 3",
+        lambda: gp.Problem(TABLE, MODEL, teacher=gp.Target([1, 2], 0)),
+    ),
+    (r"values\[1\] is missing", lambda: gp.Target([1, np.nan], 0)),
+    ("x must list row numbers", lambda: gp.sample_prior(TABLE, MODEL, [3])),
+    ("row 0 of x is not a row", lambda: gp.sample_prior(TABLE, MODEL, [[0.5]])),
+    ("not positive semi-definite", lambda: gp.Custom([[1, 2], [2, 1]])),
+    ("not symmetric", lambda: gp.Custom([[1, 0.5], [0, 1]])),
+    ("not positive semi-definite", lambda: gp.spectrum(TABLE, gp.Custom(lambda x, y: -x @ y.T))),
+    ("must return a 3 by 3", lambda: gp.spectrum(TABLE, gp.Custom(lambda x, y: 1.0))),
+    ("matrix has 2 rows, but the space has 3", lambda: gp.spectrum(TABLE, gp.Custom(np.eye(2)))),
+    ("target_error must be positive", lambda: gp.examples_needed(PROBLEM, 0)),
+    ("give n, .* or target_error", lambda: gp.compare_students(CUBE, [MODEL], teacher=MODEL)),
+    ("at least one model", lambda: gp.compare_students(CUBE, [], teacher=MODEL, n=1)),
     ("stage must be at most", lambda: gp.stage_curve(PROBLEM, 1, stage=11)),
     (r"x must have shape \(n, 3\)", lambda: gp.sample_prior(CUBE, MODEL, [1, 1, 1])),
     ("x must hold only", lambda: gp.sample_prior(CUBE, MODEL, [[0, 1, 1]])),
@@ -97,6 +121,13 @@ WRONG_VALUES = [
 WRONG_TYPES = [
     ("lengthscale must be a number", lambda: gp.RBF("1")),
     ("dim must be an integer", lambda: gp.Hypercube(2.5)),
+    (
+        "column 'town' of X holds 'Bath' in row 0",
+        lambda: gp.Points(pd.DataFrame({"a": [1], "town": ["Bath"]})),
+    ),
+    ("column 1 of X holds 'x' in row 0", lambda: gp.Points([[1, "x"]])),
+    ("a Target needs Points", lambda: gp.Problem(CUBE, MODEL, teacher=gp.Target([1], 0))),
+    ("Custom needs the matrix", lambda: gp.spectrum(RING, gp.Custom(np.dot))),
     ("p must be an integer", lambda: gp.RandomWalk(2, 2.5)),
     ("for a file, use read_graph", lambda: gp.Graph("roads.csv")),
     ("draw one graph", lambda: gp.spectrum(gp.RegularGraphs(3), WALK.kernel)),

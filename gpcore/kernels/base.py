@@ -13,3 +13,8 @@ class Kernel:
 
     def __post_init__(self) -> None:
         settle(self, variance=positive("variance", self.variance))
+
+
+@dataclass(frozen=True)
+class Zero(Kernel):
+    """C = 0: the kernel of a teacher that is one fixed function."""

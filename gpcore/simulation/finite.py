@@ -1,12 +1,13 @@
 """Simulation with the full kernel matrices, on spaces that can be listed."""
 
+from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
 
 from gpcore._arguments import Array, Indices, require_memory
 from gpcore._linalg import column_dots, diagonal, inverse_factor
-from gpcore.counts import mean_errors, small_components, with_own_labels
+from gpcore.counts import Solver, mean_errors, small_components, with_own_labels
 from gpcore.problem import Problem
 from gpcore.sampling import Estimator
 from gpcore.simulation.merged import Covariances, errors_at_tests
@@ -16,37 +17,78 @@ from gpcore.spaces.hypercube import Hypercube
 
 
 def dense_draw(
-    problem: Problem, space: FiniteSpace, sizes: Indices, rng: np.random.Generator
+    problem: Problem, sizes: Indices, space: FiniteSpace, rng: np.random.Generator
 ) -> dict[str, Array]:
     """One repeat on one space, which may have been drawn from the problem's ensemble."""
     seen, small = space, []
     if isinstance(space, Graph):
         seen = space._thinned(problem.edge_fraction, rng)
         small = small_components(problem, seen, space)
-    own = taught = seen._matrix(problem.student.kernel)
-    if not problem.matched:
-        taught = space._matrix(problem.teacher.kernel) + problem._offset**2
-    solve = partial(errors_for_counts, problem, own, taught)
-    return mean_errors(problem, space.input_weights, sizes, solve, small, rng)
+    own = seen._covariance(problem.student.kernel).matrix
+    taught = space._second_moment(problem._truth.kernel, problem._offset)
+    return mean_errors(
+        problem, space.input_weights, sizes, _solver(problem, own, taught), small, rng
+    )
 
 
-def dense_floats(size: int) -> int:
-    require_memory(10 * size**2, f"simulating on all {size} inputs", "use fewer")
-    return 10 * size**2
+def dense_floats(size: int, sizes: int) -> int:
+    floats = size * (10 * size + 8 * sizes)
+    require_memory(floats, f"simulating on all {size} inputs", "use fewer, or noise_var above 0")
+    return floats
 
 
 def hypercube_estimator(problem: Problem, space: Hypercube, sizes: Indices) -> Estimator:
     """Only the counts are drawn, so the cost stops growing at n ≈ V."""
-    floats, corners = dense_floats(space.size), space.all_inputs()
+    floats, corners = dense_floats(space.size, len(sizes)), space.all_inputs()
     own = space.gram(problem.student.kernel, corners, corners)  # type: ignore[arg-type]
-    taught = space.gram(problem.teacher.kernel, corners, corners) + problem._offset**2  # type: ignore[arg-type]
-    solve = partial(errors_for_counts, problem, own, taught)
+    taught = space.gram(problem._truth.kernel, corners, corners) + problem._offset**2  # type: ignore[arg-type]
+    solve = _solver(problem, own, taught)
 
     def draw(rng: np.random.Generator) -> dict[str, Array]:
         found = mean_errors(problem, np.full(space.size, 1 / space.size), sizes, solve, [], rng)
         return {name: found[name] for name in ("error", "believed_error")}
 
     return Estimator(draw, floats)
+
+
+def _solver(problem: Problem, own: Array, taught: Array) -> Solver:
+    each = partial(errors_for_counts, problem, own, taught)
+
+    def at_inputs(growing: list[Indices]) -> Iterator[Array]:
+        # The early sizes share one factorisation, as far as that is cheaper than one for each.
+        totals = np.array([counts.sum() for counts in growing], float)
+        apart = np.cumsum([np.count_nonzero(counts) ** 2.0 + 1000 for counts in growing])
+        saved = apart - totals**2 * (1 + 2 * totals / len(own))
+        shared = int(saved.argmax()) + 1 if saved.max() > 0 and totals[saved.argmax()] else 0
+        early = _nested_errors(problem, own, taught, growing[:shared]) if shared > 1 else []
+        yield from early
+        yield from (each(counts, None) for counts in growing[len(early) :])
+
+    return Solver(at_inputs, each)
+
+
+def _nested_errors(
+    problem: Problem, own: Array, taught: Array, growing: list[Indices]
+) -> list[Array]:
+    """As in the nested simulator, but input by input. Empty if there is no Cholesky factor."""
+    steps = np.diff(growing, axis=0, prepend=0)
+    picks = np.concatenate([np.repeat(np.arange(len(own)), step) for step in steps])
+    identity, ends = np.eye(len(picks)), steps.sum(axis=1).cumsum()
+    whitener = inverse_factor(own[np.ix_(picks, picks)] + problem.student.noise_var * identity)
+    if whitener is None:
+        return []
+
+    def summed(prior: Array, terms: Array) -> Array:
+        errors: Array = np.maximum(np.vstack([diagonal(prior), terms]).cumsum(axis=0)[ends], 0)
+        return errors
+
+    z = whitener @ own[picks]
+    error = believed = summed(own, -(z**2))
+    if not problem.matched:
+        labels = taught[np.ix_(picks, picks)] + problem._truth.noise_var * identity
+        q = np.tril(whitener @ labels @ whitener.T) * (2 - identity)
+        error = summed(taught, z * (q @ z - 2 * whitener @ taught[picks]))
+    return list(np.stack([error, believed], axis=1))
 
 
 def errors_for_counts(
@@ -73,7 +115,7 @@ def errors_for_counts(
     cavity[:, seen] = 1 / precision - noise
     cavity[:, unseen] = diagonal(own)[unseen] - column_dots(z, z)
     if not problem.matched:
-        labels, cross, noise = split(taught, problem.teacher.noise_var)
+        labels, cross, noise = split(taught, problem._truth.noise_var)
         inverse, weights = whitener.T @ whitener, whitener.T @ z
         cavity[0, seen] = np.vecdot(inverse @ labels, inverse) / precision**2 - noise
         change = column_dots(weights, labels @ weights - 2 * cross)

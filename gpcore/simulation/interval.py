@@ -58,7 +58,7 @@ def interval_estimator(problem: Problem, sizes: Indices) -> Estimator:
 
 def _fast_kernels(problem: Problem) -> Pair | None:
     student = problem.student
-    own, taught = circle_kernel(student.kernel), circle_kernel(problem.teacher.kernel)
+    own, taught = circle_kernel(student.kernel), circle_kernel(problem._truth.kernel)
     if own is None or taught is None:
         return None
     # Only an OU student stays well conditioned without noise, however close two inputs fall.
@@ -77,7 +77,7 @@ def probe_errors(problem: Problem, pair: Pair, x: Array, test: Array, signs: Arr
     error = believed = pair[0].variance(points, b) + problem.student.noise_var * noise
     if not problem.matched:
         shift = ((problem._offset * b.sum(axis=0)) ** 2).sum()
-        error = pair[1].variance(points, b) + shift + problem.teacher.noise_var * noise
+        error = pair[1].variance(points, b) + shift + problem._truth.noise_var * noise
     errors: Array = np.array([error, believed]) / len(test)
     for value, kernel in zip(errors, pair[::-1], strict=True):
         if isinstance(kernel, Markov) and value < 1e-12 * kernel.coefficients[0]:

@@ -29,9 +29,9 @@ def covariances(problem: Problem, x: Inputs, test: Inputs) -> tuple[Covariances,
         )
 
     own = of(problem.student.kernel, 0.0)
-    if problem.teacher.kernel == problem.student.kernel and problem._offset == 0:
+    if problem._truth.kernel == problem.student.kernel and problem._offset == 0:
         return own, own
-    return own, of(problem.teacher.kernel, problem._offset**2)
+    return own, of(problem._truth.kernel, problem._offset**2)
 
 
 def errors_at_tests(
@@ -55,7 +55,7 @@ def errors_at_tests(
     error = believed = _drop_rounding(own.test - (z**2).sum(axis=0), own.test)
     if not problem.matched:
         weights = whitener.T @ z
-        spread = labels(taught, problem.teacher.noise_var) @ weights
+        spread = labels(taught, problem._truth.noise_var) @ weights
         change = (weights * (spread - 2 * roots[:, None] * taught.cross[seen])).sum(axis=0)
         error = _drop_rounding(taught.test + change, taught.test)
     return np.array([error, believed])

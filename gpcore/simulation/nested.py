@@ -11,7 +11,8 @@ import numpy as np
 
 from gpcore._arguments import Array, Indices, require_memory
 from gpcore._linalg import PANEL, ROUNDING, diagonal, inverse_factor
-from gpcore.problem import GP, Problem
+from gpcore.models import GP
+from gpcore.problem import Problem
 from gpcore.sampling import Estimator
 from gpcore.simulation.merged import merged_errors
 from gpcore.spaces.base import Inputs
@@ -23,7 +24,7 @@ def nested_estimator(problem: Problem, sizes: Indices) -> Estimator:
     floats = 12 * largest**2
     require_memory(floats, f"simulating n={largest}", "lower n, or use predict_curve")
     space = problem.space
-    priors = np.array([space.spectrum(m.kernel).trace for m in (problem.teacher, problem.student)])
+    priors = np.array([space.spectrum(m.kernel).trace for m in (problem._truth, problem.student)])
     priors[0] += problem._offset**2
     width = space._draw(1, 1, np.random.default_rng(0)).size
 
@@ -126,7 +127,7 @@ def _growth(q: Array, zz: Array) -> Array:
 
 def _with_exact_tests(problem: Problem, x: Inputs, whitener: Array, priors: Array) -> Array | None:
     """None if the space has no exact test average, or if it would lose too many digits."""
-    space, own, taught = problem.space, problem.student.kernel, problem.teacher.kernel
+    space, own, taught = problem.space, problem.student.kernel, problem._truth.kernel
     square = None if problem._offset else space._mean_product(own, own, x)
     if square is None:
         return None
@@ -137,7 +138,7 @@ def _with_exact_tests(problem: Problem, x: Inputs, whitener: Array, priors: Arra
     else:
         mixed = square if own == taught else space._mean_product(own, taught, x)
         assert mixed is not None
-        q = _lower_sandwich(whitener, _label_covariance(problem, problem.teacher, x))
+        q = _lower_sandwich(whitener, _label_covariance(problem, problem._truth, x))
         zz = _lower_sandwich(whitener, square)
         steps = [_growth(q, zz) - 2 * _sandwich_diagonal(whitener, mixed), -diagonal(zz)]
         doubts = [rounding * (2 + diagonal(q)), rounding]
@@ -146,7 +147,7 @@ def _with_exact_tests(problem: Problem, x: Inputs, whitener: Array, priors: Arra
 
 
 def _with_test_inputs(problem: Problem, x: Inputs, whitener: Array, test: Inputs) -> Array:
-    space, student, teacher = problem.space, problem.student, problem.teacher
+    space, student, teacher = problem.space, problem.student, problem._truth
     count, shift = test.shape[1], problem._offset**2
     z = whitener @ space.gram(student.kernel, x, test)
     prior = space._prior_variance(student.kernel, test).mean(axis=-1, keepdims=True)

@@ -55,7 +55,7 @@ class Ensemble(Space):
 
     @abstractmethod
     def _tree_like_edges(self, size: int, rng: np.random.Generator) -> Indices:
-        """Edges with the neighbourhoods of V → ∞, for an even size; loops are allowed."""
+        """Edges with the neighbourhoods of V → ∞, for an even size."""
 
     @abstractmethod
     def _tree_density(self, ends: Indices) -> Array:
@@ -96,16 +96,21 @@ class DegreeEnsemble(Ensemble):
             degrees[rng.integers(len(u))] = self._degrees(rng.random(1))[0]
         raise ValueError("the degrees almost never have an even sum; change num_vertices by one")
 
-    def _simple_edges(self, size: int, rng: np.random.Generator) -> Indices:
+    def _with_degrees(self, size: int, rng: np.random.Generator, tree_like: bool) -> Indices:
         for _ in range(20):
-            degrees = self._even_degrees(rng.random(size), rng)
-            if (ends := random_edges.with_degrees(degrees, rng)) is not None:
+            u = rng.random(size)
+            if tree_like:
+                u = rng.permutation(np.arange(size) + u) / size  # the law of degrees, less noisily
+            ends = random_edges.with_degrees(self._even_degrees(u, rng), rng, tree_like)
+            if ends is not None:
                 return ends
         raise ValueError(f"no simple graph on {size} vertices has such degrees; raise num_vertices")
 
+    def _simple_edges(self, size: int, rng: np.random.Generator) -> Indices:
+        return self._with_degrees(size, rng, tree_like=False)
+
     def _tree_like_edges(self, size: int, rng: np.random.Generator) -> Indices:
-        evenly = rng.permutation(np.arange(size) + rng.random(size)) / size
-        return random_edges.pair_stubs(self._even_degrees(evenly, rng), rng)
+        return self._with_degrees(size, rng, tree_like=True)
 
     def _tree_density(self, ends: Indices) -> Array:
         degrees = np.bincount(ends.ravel(), minlength=1)

@@ -11,9 +11,12 @@ from scipy import sparse
 from scipy.sparse import csgraph
 
 from gpcore._arguments import Array, Indices, Seed, generator, instance, integer
+from gpcore.kernels.base import Kernel
+from gpcore.kernels.custom import Custom
 from gpcore.kernels.random_walk import RandomWalk
 from gpcore.spaces.adjacency import Adjacency, edges_of, simplify, symmetric
 from gpcore.spaces.base import Inputs
+from gpcore.spaces.covariances import Covariance, Stored
 from gpcore.spaces.finite import FiniteSpace, probabilities
 from gpcore.spaces.walk import Walk
 
@@ -36,7 +39,7 @@ class Graph(FiniteSpace):
         adjacency: the symmetric sparse adjacency matrix. Treat it as read-only.
     """
 
-    kernel_types = (RandomWalk,)
+    kernel_types = (RandomWalk, Custom)
     vertices: Sequence[Hashable]
     adjacency: Adjacency
 
@@ -49,10 +52,10 @@ class Graph(FiniteSpace):
     ) -> None:
         instance("weight", weight, (str, bool, type(None)), '"weight", True or None')
         edges = edges_of(source, weight)
-        self.vertices, self.adjacency = tuple(edges.names), simplify(edges)
+        self.adjacency, self.vertices = simplify(edges), tuple(edges.names)
         weights = self._in_order("input_weights", input_weights)
         self.input_weights = probabilities(weights, len(self.vertices))
-        self._walks: dict[RandomWalk, Walk] = {}
+        self._covariances = {}
 
     @property
     def num_vertices(self) -> int:
@@ -70,20 +73,17 @@ class Graph(FiniteSpace):
         plain = all(type(name) is int for name in self.vertices)
         return np.fromiter((self.vertices[i] for i in picks), np.intp if plain else object, n)
 
-    def gram(self, kernel: RandomWalk, x: Inputs, x2: Inputs) -> Array:
-        return self._walk(kernel).block(x[:, 0], x2[:, 0])
+    def _new_covariance(self, kernel: RandomWalk | Custom) -> Covariance:
+        if isinstance(kernel, Custom):
+            return Stored(kernel.among(np.empty(0)))
+        return Walk(self.adjacency, kernel)
 
-    def _walk(self, kernel: RandomWalk) -> Walk:
-        walk = self._walks.get(kernel) or Walk(self.adjacency, kernel)
-        # Replaced whole, so that threads can share it; a few suffice for student and teacher.
-        self._walks = dict(list(self._walks.items())[-3:]) | {kernel: walk}
-        return walk
-
-    def _matrix(self, kernel: RandomWalk) -> Array:
-        return self._walk(kernel).matrix
-
-    def _prior_variance(self, kernel: Any, x: Inputs) -> Array:
-        return self._walk(kernel).variances()[x[..., 0]]
+    def _check_kernel(self, kernel: Kernel) -> None:
+        super()._check_kernel(kernel)
+        if isinstance(kernel, Custom) and callable(kernel.function_or_matrix):
+            raise TypeError(
+                "on a Graph, Custom needs the matrix among all vertices, in their order"
+            )
 
     @cached_property
     def _positions(self) -> dict[Hashable, int]:
@@ -135,7 +135,10 @@ class Graph(FiniteSpace):
         kept = rng.random(len(weights)) < fraction
         thinned = copy.copy(self)
         thinned.__dict__.pop("_components", None)
-        thinned.adjacency, thinned._walks = symmetric(self.size, ends[:, kept], weights[kept]), {}
+        thinned.adjacency, thinned._covariances = (
+            symmetric(self.size, ends[:, kept], weights[kept]),
+            {},
+        )
         return thinned
 
     def __repr__(self) -> str:

@@ -3,20 +3,24 @@
 import numpy as np
 
 from gpcore._arguments import Array, Indices
+from gpcore.spaces.adjacency import symmetric
 
 
-def pair_stubs(degrees: Indices, rng: np.random.Generator) -> Indices:
-    """The configuration model, which may give loops and repeated edges."""
-    return rng.permutation(np.repeat(np.arange(len(degrees)), degrees)).reshape(2, -1)
+def with_degrees(degrees: Indices, rng: np.random.Generator, tree_like: bool) -> Indices | None:
+    """A simple graph with exactly these degrees, or None if there is none.
 
-
-def with_degrees(degrees: Indices, rng: np.random.Generator) -> Indices | None:
-    """A simple graph with exactly these degrees, or None if there is none."""
-    ends = pair_stubs(degrees, rng)
-    for _ in range(200):
+    Half-edges are paired at random, and loops and repeats are paired again. If it is to stand in
+    for a tree, so are triangles of low degree, which would act as endless unlabelled chains.
+    """
+    ends = rng.permutation(np.repeat(np.arange(len(degrees)), degrees)).reshape(2, -1)
+    for attempt in range(200):
         _, first = np.unique(ends.min(axis=0) * len(degrees) + ends.max(axis=0), return_index=True)
         bad = np.ones(ends.shape[1], bool)
         bad[first] = ends[0, first] == ends[1, first]
+        if tree_like and attempt < 8:
+            low = np.flatnonzero(degrees[ends].max(axis=0) <= 4)
+            links = symmetric(len(degrees), ends[:, low], np.ones(len(low)))
+            bad[low] |= links[ends[0, low]].multiply(links[ends[1, low]]).sum(axis=1) > 0
         if not bad.any():
             return ends
         bad[rng.integers(len(bad), size=bad.sum())] = True

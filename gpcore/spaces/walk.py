@@ -1,26 +1,32 @@
 """The random-walk kernel on one graph, as a matrix or as sparse products."""
 
+import warnings
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from scipy import sparse
+from tqdm import tqdm
 
-from gpcore._arguments import Array, Indices, require_memory
+from gpcore._arguments import AccuracyWarning, Array, Indices, require_memory
 from gpcore._linalg import diagonal
 from gpcore.kernels.random_walk import RandomWalk
 from gpcore.spaces.adjacency import Adjacency
+from gpcore.spaces.covariances import Covariance
 
 MOST_DENSE = 1500  # vertices, up to which the whole matrix is the quickest way to any part of it
+PROBES = 4096
 
 
-class Walk:
+class Walk(Covariance):
     """C = S Bᵖ S, where S = diag √(variance / κ)."""
 
     def __init__(self, adjacency: Adjacency, kernel: RandomWalk) -> None:
         self.kernel, self.size = kernel, adjacency.shape[0]
         degrees = adjacency.sum(axis=1)
-        roots = sparse.diags_array(np.where(degrees > 0, degrees, 1) ** -0.5)
+        self.roots = np.where(degrees > 0, degrees, 1) ** -0.5
+        roots = sparse.diags_array(self.roots)
         stay = np.full(self.size, 1 - 1 / kernel.a)
         if kernel.normalize == "local" or not degrees.any():
             stay[degrees == 0] = 1  # normalisation cancels it, and a high power would underflow
@@ -60,8 +66,39 @@ class Walk:
         return rows @ self.step if self.kernel.p % 2 else rows
 
     @cached_property
+    def _root(self) -> Any:
+        """R with R Rᵀ = B: a column for each edge, and one for each vertex."""
+        edges = sparse.triu(self.step, k=1, format="coo")
+        ends, ratios = (
+            np.append(edges.row, edges.col),
+            self.roots[edges.row] / self.roots[edges.col],
+        )
+        entries = np.sqrt(np.append(edges.data * ratios, edges.data / ratios))
+        shape = (self.size, edges.nnz)
+        links = sparse.csr_array((entries, (ends, np.tile(np.arange(edges.nnz), 2))), shape=shape)
+        rest = np.maximum(self.step.diagonal() - links.multiply(links).sum(axis=1), 0)
+        return sparse.hstack([links, sparse.diags_array(np.sqrt(rest))], format="csr")
+
+    def _unscaled_draws(self, white: Callable[[tuple[int, int]], Any], count: int) -> Array:
+        """Columns of covariance Bᵖ, from white noise."""
+        half, odd = divmod(self.kernel.p, 2)
+        start = (
+            self._root @ white((self._root.shape[1], count)) if odd else white((self.size, count))
+        )
+        draws: Array = self.walk(start, half)
+        return draws
+
+    def sample(self, count: int, rng: np.random.Generator) -> Array:
+        """Functions from the prior, as columns."""
+        return self.scales[:, None] * self._unscaled_draws(rng.standard_normal, count)
+
+    @cached_property
     def returns(self) -> Array:
-        """diag Bᵖ, a block of rows at a time."""
+        """diag Bᵖ: exactly, a block of rows at a time, unless hubs make the rows too full."""
+        trial = np.linspace(0, self.size - 1, 32).astype(np.intp)
+        filled = self._half_rows(trial).nnz / len(trial)
+        if filled > 500 and filled * self.size > 1e8:
+            return self._estimated_returns()
         returns, start, count = np.empty(self.size), 0, 64
         while start < self.size:
             vertices = np.arange(start, min(start + count, self.size))
@@ -70,19 +107,38 @@ class Walk:
             start, count = start + count, max(1, min(2 * count, count * 2**21 // rows.nnz))
         return returns
 
+    def _estimated_returns(self) -> Array:
+        """The mean square of draws made from random signs. A fixed seed keeps the kernel fixed."""
+        rng, total = np.random.default_rng(0), np.zeros(self.size)
+
+        def signs(shape: tuple[int, int]) -> Any:
+            return 1.0 - 2 * rng.integers(2, size=shape, dtype=np.int8)
+
+        for _ in tqdm(range(PROBES // 16), desc="normalising", delay=2, leave=False):
+            draws = self._unscaled_draws(signs, 16)
+            total += np.vecdot(draws, draws)
+        if self.kernel.normalize == "local":
+            warnings.warn(
+                "walks on this graph spread too far to count, so each vertex's normaliser is "
+                f"estimated, with a standard error of at most {(2 / PROBES) ** 0.5:.1%}",
+                AccuracyWarning,
+                stacklevel=2,
+            )
+        return total / PROBES
+
     @cached_property
     def scales(self) -> Array:
         return self._scales(self.returns)
 
     def variances(self) -> Array:
         if self.size <= MOST_DENSE:
-            return diagonal(self.matrix)
+            return super().variances()
         return self.scales**2 * self.returns
 
     def block(self, first: Indices, second: Indices) -> Array:
         """C[first, second]."""
         if self.size <= MOST_DENSE:
-            return self.matrix[np.ix_(first, second)]
+            return super().block(first, second)
         power: Array = (
             self._odd_step(self._half_rows(first)) @ self._half_rows(second).T
         ).toarray()
@@ -91,7 +147,7 @@ class Walk:
     def times(self, vectors: Array) -> Array:
         """C times each column."""
         if self.size <= MOST_DENSE:
-            return self.matrix @ vectors
+            return super().times(vectors)
         product: Array = self.walk(self.scales[:, None] * vectors, self.kernel.p)
         product *= self.scales[:, None]
         return product

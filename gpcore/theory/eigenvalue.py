@@ -2,6 +2,8 @@
 
 import math
 import warnings
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +11,7 @@ from scipy import special
 
 from gpcore._arguments import AccuracyWarning, Array, require_memory
 from gpcore.curve import Curve
+from gpcore.kernels.random_walk import RandomWalk
 from gpcore.problem import Problem
 from gpcore.spaces.base import Space, Spectrum
 from gpcore.spaces.finite import FiniteSpace
@@ -52,26 +55,63 @@ def mismatched_error(solution: Solution, teacher_variances: Array, teacher_noise
             AccuracyWarning,
             stacklevel=5,
         )
-    at_peak = np.where(excess > 0, np.inf, 0.0)
-    return np.divide(excess, solution.gap, out=at_peak, where=solution.gap > 0)
+    return _over_gap(excess, solution.gap)
 
 
-def eigenvalue_errors(
+def _over_gap(excess: Array, gap: Array) -> Array:
+    return np.divide(excess, gap, out=np.where(excess > 0, np.inf, 0.0), where=gap > 0)
+
+
+class Prediction(NamedTuple):
+    error: Array
+    believed: Array
+    learned: Array  # the number of modes, Σ m (1 - r)
+    details: Callable[[], dict[str, Array]]
+
+
+def eigenvalue_prediction(
     problem: Problem, spectrum: Spectrum, taught: Array, n: Array
-) -> dict[str, Array]:
+) -> Prediction:
     solution = solve(spectrum, problem.student.noise_var, n)
-    believed = spectrum.variances @ solution.r
-    # Σ m (1 - r), which is the rank once k = 0.
-    k = solution.k
+    believed, k = spectrum.variances @ solution.r, solution.k
+    error = mismatched_error(solution, taught, problem._truth.noise_var)
+    # Once k = 0, all nq modes are learned.
     learned = (
         n * believed / k if k.all() else np.divide(n * believed, k, n * solution.q, where=k > 0)
     )
+    details = partial(_details, problem, spectrum, taught, n, solution, error, learned)
+    return Prediction(error, believed, learned, details)
+
+
+def _details(
+    problem: Problem,
+    spectrum: Spectrum,
+    taught: Array,
+    n: Array,
+    solution: Solution,
+    error: Array,
+    learned: Array,
+) -> dict[str, Array]:
+    k, r, q, gap = solution
+    noise_var = problem._truth.noise_var
+    signal = spectrum.eigenvalues[:, None] * n
+    learnability = np.divide(signal, k + signal, out=np.zeros_like(r), where=signal > 0)
+    # m L² / n, which sums to q over the levels.
+    shares = np.divide(
+        spectrum.variances[:, None] * learnability, k + signal, np.zeros_like(r), where=signal > 0
+    )
+    labels = error + noise_var
+    spread = np.multiply(shares, labels, np.zeros_like(r), where=shares > 0)
+    unfitted = np.divide(problem.student.noise_var, k, out=gap.copy(), where=k > 0)
     return {
-        "error": mismatched_error(solution, taught, problem.teacher.noise_var),
-        "believed_error": believed,
-        "effective_noise": solution.k,
-        "q": solution.q,
+        "effective_noise": k,
+        "q": q,
         "modes_learned": learned,
+        "learnability": learnability.T,
+        "mode_errors": (taught[:, None] * r**2 + spread).T,
+        "bias": _over_gap(taught @ r**2, gap),
+        "noise": _over_gap(noise_var * q, gap),
+        "training_error": np.multiply(unfitted**2, labels, np.zeros(len(n)), where=unfitted > 0),
     }
 
 
@@ -85,19 +125,23 @@ def distinct_inputs(n: Array, space: Space) -> Array | None:
     return -float(space.size) * np.expm1(n * math.log1p(-1 / space.size))
 
 
-def warn_of_repeats(curve: Curve, space: Space) -> None:
+def warn_of_repeats(problem: Problem, curve: Curve, learned: Array) -> None:
     """No student learns more modes than it has distinct inputs, but these theories can."""
-    n, learned, size = curve.n, curve.details["modes_learned"], space.size
+    n, space, size = curve.n, problem.space, problem.space.size
     if size is None or (distinct := distinct_inputs(n, space)) is None:
         return
-    if not np.count_nonzero(learned > distinct):
-        return
-    slack = 0.1 * np.minimum(distinct, size - learned) + 1e-9 * size
-    if (misled := n[learned > distinct + slack]).size:
+    wrong = learned > distinct
+    if np.count_nonzero(wrong):
+        wrong = learned - distinct > 0.1 * np.minimum(distinct, size - learned) + 1e-9 * size
+    if isinstance(problem.student.kernel, RandomWalk):
+        # Vertices have few neighbours, so those that miss out on labels keep much of their prior.
+        unlabelled = (1 - distinct / size) * problem.student.kernel.variance
+        wrong |= (learned > 0.1 * size) & (unlabelled > 10 * curve.believed_error)
+    if (misled := n[wrong]).size:
         warnings.warn(
             f"the {curve.method} theory ignores repeated inputs, which matter here from "
             f"n={misled.min():g} to n={misled.max():g}: it can be far too optimistic, or invent a "
             f"peak near n={size}; confirm with simulate_curve",
             AccuracyWarning,
-            stacklevel=3,
+            stacklevel=4,
         )

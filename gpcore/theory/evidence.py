@@ -24,7 +24,7 @@ def predict_evidence(problem: Problem, n: ArrayLike) -> Array:
     if problem.edge_fraction < 1:
         raise ValueError("predict_evidence needs edge_fraction=1")
     n = non_negative_vector("n", n)
-    space, student, teacher = problem.space, problem.student, problem.teacher
+    space, student, teacher = problem.space, problem.student, problem._truth
     spectrum, taught = space._joint_spectrum(student.kernel, teacher.kernel, problem._offset)
     k, r, _, _ = solve(spectrum, student.noise_var, n)
     if not k.all() or (student.noise_var == 0 and space.size is not None):

@@ -2,7 +2,6 @@
 
 import warnings
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from gpcore._arguments import AccuracyWarning, Array, Seed, instance, non_negative_vector, one_of
@@ -14,8 +13,8 @@ from gpcore.spaces.finite import FiniteSpace
 from gpcore.spaces.graph import Graph
 from gpcore.spaces.hypercube import Hypercube
 from gpcore.spaces.torus import Torus
-from gpcore.theory.baselines import baseline_errors, baseline_estimator
-from gpcore.theory.eigenvalue import eigenvalue_errors, warn_of_repeats
+from gpcore.theory.baselines import baseline_estimator, baseline_prediction
+from gpcore.theory.eigenvalue import eigenvalue_prediction, warn_of_repeats
 
 LARGEST_CAVITY_ORDER = 200
 
@@ -40,7 +39,14 @@ def predict_curve(
         k = σ² + ε̂,    r = k / (k + nΛ),    ε̂ = Σ m Λ r
         q = Σ m nΛ² / (k + nΛ)²,    ε = (Σ m Λ* r² + σ*² q) / (1 - q)
 
-    Its ``details`` are ``"effective_noise"`` (k), ``"q"`` and ``"modes_learned"``, Σ m (1 - r).
+    Its ``details`` have one row for each n:
+
+    - ``"effective_noise"``, k, and ``"q"``.
+    - ``"learnability"``: L = 1 - r, the share of a mode that is learned on average, for each
+      level of the student's ``spectrum``; and ``"modes_learned"``, Σ m L.
+    - ``"mode_errors"``: m Λ* r² + m L² (ε + σ*²) / n, for each level. They sum to ε.
+    - ``"bias"``, the error that clean labels would leave, and ``"noise"``, the rest.
+    - ``"training_error"``: (σ²/k)² (ε + σ*²), the mean squared miss of the training labels.
 
     ``"variational"`` gives each input its own k: P = (C⁻¹ + diag(νᵢ / (σ² + Pᵢᵢ)))⁻¹. Its
     ``details`` are ``"input_errors"`` and ``"modes_learned"``. On ``Hypercube`` and ``Torus`` it
@@ -67,9 +73,7 @@ def predict_curve(
         method = "cavity" if isinstance(space, Graph | Ensemble) else "eigenvalue"
     if method == "cavity":
         return _cavity_curve(problem, sizes, sampler)
-    curve = _baseline_curve(problem, method, sizes, sampler)
-    warn_of_repeats(curve, space)
-    return curve
+    return _baseline_curve(problem, method, sizes, sampler)
 
 
 def _baseline_curve(problem: Problem, method: str, n: Array, sampler: Sampler) -> Curve:
@@ -81,19 +85,22 @@ def _baseline_curve(problem: Problem, method: str, n: Array, sampler: Sampler) -
         if problem.student.noise_var == 0:
             raise ValueError('method="variational" needs a student with noise_var above 0')
     if isinstance(space, Ensemble) or problem.edge_fraction < 1:
-        return sampler.curve(
+        curve = sampler.curve(
             method, n, space.size, lambda n, _: baseline_estimator(problem, method, n)
         )
-    if isinstance(space, FiniteSpace):
-        sizes, order = np.unique(n, return_inverse=True)
-        found = baseline_errors(problem, method, space, space, sizes)
-        found = {name: values[order] for name, values in found.items()}
+        learned = curve.details["modes_learned"]
     else:
-        kernels = problem.student.kernel, problem.teacher.kernel
-        found = eigenvalue_errors(problem, *space._joint_spectrum(*kernels, problem._offset), n)
-    return exact_curve(
-        method, n, space.size, found.pop("error"), found.pop("believed_error"), **found
-    )
+        if isinstance(space, FiniteSpace):
+            found = baseline_prediction(problem, method, space, space, n)
+        else:
+            spectra = space._joint_spectrum(
+                problem.student.kernel, problem._truth.kernel, problem._offset
+            )
+            found = eigenvalue_prediction(problem, *spectra, n)
+        curve = exact_curve(method, n, space.size, found.error, found.believed, found.details)
+        learned = found.learned
+    warn_of_repeats(problem, curve, learned)
+    return curve
 
 
 def _cavity_curve(problem: Problem, n: Array, sampler: Sampler) -> Curve:

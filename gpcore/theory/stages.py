@@ -36,7 +36,7 @@ def stage_curve(problem: Problem, n: ArrayLike, *, stage: int) -> Curve:
     instance("problem", problem, Problem, "Problem(Hypercube(10), student)")
     if not isinstance(problem.space, Hypercube):
         raise TypeError(f"stage_curve needs a problem on a Hypercube, not on {problem.space}")
-    dim, student, teacher = problem.space.dim, problem.student, problem.teacher
+    dim, student, teacher = problem.space.dim, problem.student, problem._truth
     problem._require_plain_sampling("stage_curve")
     if integer("stage", stage, at_least=0) > dim:
         raise ValueError(f"stage must be at most dim={dim}, not {stage}")
@@ -64,7 +64,7 @@ def stage_curve(problem: Problem, n: ArrayLike, *, stage: int) -> Curve:
     decay = noise if own[stage] else 0.0
     asymptote = plateau + np.divide(decay, alpha, out=np.full(len(n), np.inf), where=alpha > 0)
     details = {"alpha": alpha, "plateau": plateau, "asymptote": asymptote}
-    return exact_curve("stage", n, problem.space.size, error, believed, **details)
+    return exact_curve("stage", n, problem.space.size, error, believed, details.copy)
 
 
 def _taylor(kernel: CubeKernel, dim: int, stage: int) -> tuple[Array, float]:

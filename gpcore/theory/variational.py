@@ -9,33 +9,32 @@ from gpcore._arguments import Array, require_memory
 from gpcore._linalg import diagonal, inverse_factor
 from gpcore.problem import Problem
 from gpcore.spaces.finite import FiniteSpace
+from gpcore.theory.eigenvalue import Prediction
 
 
-def variational_errors(
+def variational_prediction(
     problem: Problem, seen: FiniteSpace, true: FiniteSpace, n: Array
-) -> dict[str, Array]:
-    """For increasing n. The true error is the derivative of P in the direction of the teacher."""
+) -> Prediction:
+    """The true error is the derivative of P in the direction of the teacher."""
     size, weights, noise_var = true.size, true.input_weights, problem.student.noise_var
     require_memory(10 * size**2, f"the variational theory on {size} inputs", "use simulate_curve")
-    own = seen._matrix(problem.student.kernel)
+    own = seen._covariance(problem.student.kernel).matrix
     k, rows, learned = noise_var + diagonal(own), [], []
-    for examples in n:
+    sizes, order = np.unique(n, return_inverse=True)
+    for examples in sizes:  # each k lies above the next
         k, t, posterior, slope = _newton(own, noise_var, examples * weights, k)
         error = believed = np.maximum(diagonal(posterior), 0)
         if not problem.matched:
             left = np.eye(size) - posterior * t
-            taught = true._matrix(problem.teacher.kernel) + problem._offset**2
-            source = np.vecdot(left @ taught, left) + problem.teacher.noise_var * slope.sum(axis=1)
+            taught = true._second_moment(problem._truth.kernel, problem._offset)
+            source = np.vecdot(left @ taught, left) + problem._truth.noise_var * slope.sum(axis=1)
             error = np.maximum(np.linalg.solve(np.eye(size) - slope, source), 0)
         rows.append([error, believed])
         learned.append(t @ believed)
-    errors: Array = np.array(rows)
-    return {
-        "error": errors[:, 0] @ weights,
-        "believed_error": errors[:, 1] @ weights,
-        "input_errors": errors[:, 0],
-        "modes_learned": np.array(learned),
-    }
+    errors: Array = np.array(rows)[order]
+    modes = np.array(learned)[order]
+    details = {"input_errors": errors[:, 0], "modes_learned": modes}
+    return Prediction(errors[:, 0] @ weights, errors[:, 1] @ weights, modes, details.copy)
 
 
 def _newton(own: Array, noise_var: float, nu: Array, k: Array) -> tuple[Array, Array, Array, Array]:

@@ -20,8 +20,10 @@ def test_kernel_is_the_formula(a, p, normalize, dense, monkeypatch):
     graph, kernel = gp.Graph(source, "weight"), gp.RandomWalk(a, p, normalize, variance=2)
     expected = precise_walk(graph.adjacency, kernel).astype(float)
     assert graph.covariance(kernel, graph.vertices) == pytest.approx(expected, rel=1e-11, abs=0)
-    assert graph._walk(kernel).times(np.eye(10)) == pytest.approx(expected, rel=1e-11, abs=0)
-    assert graph._walk(kernel).variances() == pytest.approx(expected.diagonal(), rel=1e-11, abs=0)
+    assert graph._covariance(kernel).times(np.eye(10)) == pytest.approx(expected, rel=1e-11, abs=0)
+    assert graph._covariance(kernel).variances() == pytest.approx(
+        expected.diagonal(), rel=1e-11, abs=0
+    )
 
 
 def test_kernel_agrees_with_the_laplacian_of_networkx():

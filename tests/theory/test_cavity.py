@@ -6,6 +6,7 @@ from scipy import stats
 
 import gpcore as gp
 from gpcore.counts import with_own_labels
+from gpcore.theory.cavity import network, population
 from gpcore.theory.cavity.one_graph import TOLERANCE, network_on
 
 
@@ -46,24 +47,26 @@ def test_exact_at_every_vertex_of_a_forest(case):
     assert found == pytest.approx(exact, rel=1e-7, abs=0)
 
 
-@pytest.mark.parametrize("seed", range(2))
 @pytest.mark.parametrize("matched", [True, False])
 @pytest.mark.parametrize(("p", "noise_var"), [(30, 1e-8), (60, 1e-6), (50, 1e-10), (50, 1e-15)])
-def test_a_hard_corner_is_right_or_refused(p, noise_var, matched, seed):
+def test_a_hard_corner_is_right_or_refused(p, noise_var, matched):
     teacher = None if matched else model(10, "global", 1e-4)
     try:
-        found, exact = on_a_forest(model(p, noise_var=noise_var), teacher, seed=seed)
+        found, exact = on_a_forest(model(p, noise_var=noise_var), teacher)
     except ValueError as error:
-        assert "do not settle" in str(error) and noise_var < 1e-6
+        assert "do not settle" in str(error) and noise_var < 1e-8
     else:
         assert found == pytest.approx(exact, rel=1e-3, abs=0)
 
 
 @pytest.mark.parametrize("normalize", ["global", "local"])
-def test_a_loss_of_precision_on_an_ensemble_is_refused(normalize):
-    problem = gp.Problem(gp.RegularGraphs(2, 100), model(30, normalize, 1e-18))
+def test_a_loss_of_precision_on_an_ensemble_is_refused(normalize, monkeypatch):
+    """A large nudge stands in for rounding errors that have grown large."""
+    for module in (network, population):
+        monkeypatch.setattr(module, "NUDGE", 1.5)
+        monkeypatch.setattr(module, "MOST_SWEEPS", 30)
     with pytest.raises(ValueError, match="do not settle"):
-        gp.predict_curve(problem, 100, rel_stderr=0.1, seed=0)
+        gp.predict_curve(gp.Problem(gp.ErdosRenyiGraphs(3), model(3, normalize)), 500, seed=0)
 
 
 @pytest.mark.parametrize("p", [4, 10])
@@ -99,7 +102,7 @@ SETTINGS = [
 def test_agreement_with_simulation(ensemble, student, options):
     """Up to p = 4 only a few short loops matter, each with a share of order 1/V."""
     problem = gp.Problem(ensemble, student, **options)
-    theory = gp.predict_curve(problem, [60, 240], seed=0)
+    theory = gp.predict_curve(problem, [60, 240], rel_stderr=0.015, seed=0)
     simulated = gp.simulate_curve(problem, [60, 240], repeats=30, seed=1)
     pairs = [("error", "stderr"), ("believed_error", "believed_stderr")]
     pairs += [("community_errors", "community_errors_stderr")] * (

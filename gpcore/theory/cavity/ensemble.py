@@ -59,7 +59,10 @@ class EnsembleCavity:
         self.by_population = (
             isinstance(ensemble, DegreeEnsemble)
             and problem.edge_fraction == 1
-            and all(kernel.normalize == "global" for kernel in walks(problem))
+            and (
+                all(kernel.normalize == "global" for kernel in walks(problem))
+                or np.count_nonzero(ensemble._degree_law) == 1  # where local is global
+            )
             and self.bulk_shares.sum() > 0.2
         )
 

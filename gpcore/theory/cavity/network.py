@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gpcore._arguments import Array, Indices, require_memory
+from gpcore.kernels.base import Zero
 from gpcore.kernels.random_walk import RandomWalk
 from gpcore.problem import Problem
 from gpcore.theory.cavity.update import run_steps
@@ -30,7 +31,7 @@ class Models(NamedTuple):
     def of(cls, problem: Problem) -> "Models":
         own, taught = map(cls.prior, walks(problem))
         orders = own.orders[0], 0 if problem.matched else taught.orders[0]
-        noises = problem.student.noise_var, problem.teacher.noise_var
+        noises = problem.student.noise_var, problem._truth.noise_var
         return cls(orders, (own.hops[0], taught.hops[0]), noises)
 
     def floats(self) -> int:
@@ -43,9 +44,11 @@ class Models(NamedTuple):
 
 
 def walks(problem: Problem) -> tuple[RandomWalk, RandomWalk]:
-    own, taught = problem.student.kernel, problem.teacher.kernel
-    assert isinstance(own, RandomWalk) and isinstance(taught, RandomWalk)
-    return own, taught
+    own, taught = problem.student.kernel, problem._truth.kernel
+    if not (isinstance(own, RandomWalk) and isinstance(taught, RandomWalk | Zero)):
+        raise ValueError("the cavity method needs RandomWalk kernels; use simulate_curve")
+    # A fixed teacher has no walk: its κ is made infinite instead.
+    return own, taught if isinstance(taught, RandomWalk) else RandomWalk(2, 0)
 
 
 def inverse_roots(degrees: Array | Indices) -> Array:
@@ -136,6 +139,8 @@ class Network:
         for side, kernel in enumerate(walks(self.problem)):
             kappa = returns[side] if kernel.normalize == "local" else means[side]
             self.vertices[:, 2 + side] = kappa / kernel.variance
+        if isinstance(self.problem._truth.kernel, Zero):
+            self.vertices[:, 3] = np.inf
 
     def solve(self, counts: Array, tolerance: float, worst: bool = False) -> tuple[Array, Array]:
         """The errors without own labels, and their mean (or worst) change in each sweep.

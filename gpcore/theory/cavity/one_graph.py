@@ -3,7 +3,7 @@
 import numpy as np
 
 from gpcore._arguments import Array, Indices
-from gpcore.counts import mean_errors, nested_counts, small_components, with_own_labels
+from gpcore.counts import Solver, mean_errors, nested_counts, small_components, with_own_labels
 from gpcore.problem import Problem
 from gpcore.sampling import Estimator
 from gpcore.spaces.graph import Graph
@@ -33,14 +33,15 @@ def graph_estimator(
     def draw(rng: np.random.Generator) -> dict[str, Array]:
         seen, network = shared if problem.edge_fraction == 1 else prepare(rng)
 
-        def solve(counts: Indices, left_out: Indices | None) -> Array:
-            cavity, _ = network.solve(counts.astype(float), TOLERANCE, worst=True)
-            return (
-                with_own_labels(problem, cavity, counts)
-                if left_out is None
-                else cavity[:, left_out]
-            )
+        def cavity(counts: Indices) -> Array:
+            return network.solve(counts.astype(float), TOLERANCE, worst=True)[0]
 
+        solve = Solver(
+            lambda growing: (
+                with_own_labels(problem, cavity(counts), counts) for counts in growing
+            ),
+            lambda counts, inputs: cavity(counts)[:, inputs],
+        )
         # A fractional n is rounded at random, which interpolates between its neighbours.
         sizes = np.floor(n + rng.random()).astype(np.intp)
         small = small_components(problem, seen, graph)

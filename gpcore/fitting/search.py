@@ -1,10 +1,10 @@
-"""Tuning a model to data by maximising its evidence."""
+"""Climbing the evidence in a model's continuous parameters."""
 
+import copy
 import math
-import warnings
-from collections.abc import Collection
 from dataclasses import replace
-from typing import Any
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,17 +12,12 @@ from scipy import optimize
 from tqdm import tqdm
 
 from gpcore._arguments import (
-    AccuracyWarning,
     Array,
-    Seed,
-    generator,
-    instance,
-    integer,
-    one_of,
     require_memory,
+    settle,
 )
 from gpcore._linalg import diagonal, inverse_factor
-from gpcore.problem import GP, check_model
+from gpcore.models import GP
 from gpcore.regression import merge_repeats
 from gpcore.spaces.base import Space
 
@@ -30,7 +25,7 @@ LEAST_NOISE = 1e-9  # of the prior variance; below it, K is close to singular
 STEP = 1e-5  # for the central difference of C in a log-parameter
 
 
-class _Search:
+class Search:
     """Minus the log evidence, as a function of the logarithms of the free parameters.
 
     A free noise level is measured relative to the variance, so that a box keeps K invertible.
@@ -71,13 +66,26 @@ class _Search:
     def model_at(self, point: Array) -> GP:
         values = dict(zip(self.ranges, np.exp(point).tolist(), strict=True))
         ratio = values.pop("noise_var", None)
-        kernel = replace(self.model.kernel, **values)
+        kernel = copy.copy(self.model.kernel)  # skips the checks, which for a matrix are slow
+        settle(kernel, **values)
         noise_var = self.model.noise_var if ratio is None else ratio * kernel.variance
         return GP(kernel, noise_var, self.model.mean)
 
     def signal(self, model: GP) -> Array:
-        roots = np.sqrt(self.counts)
-        return self.space.gram(model.kernel, self.x, self.x) * np.outer(roots, roots)
+        if "lengthscale" not in self.ranges:
+            return self.unit_signal * model.kernel.variance
+        return (
+            self.space.gram(model.kernel, self.x, self.x)
+            * np.outer(self.counts, self.counts) ** 0.5
+        )
+
+    @cached_property
+    def unit_signal(self) -> Array:
+        kernel, roots = self.model.kernel, np.sqrt(self.counts)
+        signal: Array = self.space.gram(kernel, self.x, self.x) * np.outer(
+            roots, roots / kernel.variance
+        )
+        return signal
 
     def evaluate(self, point: Array) -> tuple[float, Array, GP]:
         """The cost per label, its gradient ½ tr[(K⁻¹ - ααᵀ) ∂K] with α = K⁻¹y, and the model."""
@@ -110,7 +118,7 @@ class _Search:
         return float(cost) / (2 * self.n), np.array(gradient) / (2 * self.n), model
 
 
-def _descend(search: _Search, start: Array, bounds: Any) -> tuple[float, Array]:
+def _descend(search: Search, start: Array, bounds: Any) -> tuple[float, Array]:
     # The first step is as long as the gradient. Unscaled, it can leap the peak onto a flat.
     scale = max(1.0, 2 * float(np.linalg.norm(search.evaluate(start)[1])))
 
@@ -125,49 +133,20 @@ def _descend(search: _Search, start: Array, bounds: Any) -> tuple[float, Array]:
     return float(run.fun) * scale, run.x
 
 
-def fit(
-    space: Space,
-    model: GP,
-    x: Any,
-    y: ArrayLike,
-    *,
-    fixed: str | Collection[str] = (),
-    fit_mean: bool = False,
-    restarts: int = 4,
-    seed: Seed = None,
-) -> GP:
-    """The model with the parameters that maximise the evidence of the labels y at inputs x::
+class Optimum(NamedTuple):
+    cost: float
+    model: GP
+    unsettled: list[str]  # the parameters that ended at the edge of their range
 
-        log P(y) = -½ (y - μ)ᵀ K⁻¹ (y - μ) - ½ log det 2πK
 
-    It tunes ``"lengthscale"`` (if the kernel has one), ``"variance"`` and ``"noise_var"``, apart
-    from those named in ``fixed``, and the mean μ as well if ``fit_mean`` is true. The search
-    starts from ``model`` and from ``restarts`` random points. It warns if the best point is at
-    the edge of its range, where the data do not settle a parameter.
-    """
-    check_model(space, model)
-    instance("fit_mean", fit_mean, (bool, np.bool_), "True or False")
-    instance("fixed", fixed, Collection, '["noise_var"]')
-    restarts, rng = integer("restarts", restarts, at_least=0), generator(seed)
-    search = _Search(space, model, x, y, fit_mean)
-    held = {fixed} if isinstance(fixed, str) else set(fixed)
-    for name in held:
-        one_of("each name in fixed", name, *search.ranges)
-    for name in held:
-        search.hold(name)
-
+def optimise(search: Search, restarts: int, rng: np.random.Generator) -> Optimum:
     low, first, last, high = np.log(list(search.ranges.values())).reshape(-1, 4).T
-    best = np.clip(search.point_of(model), low, high)
+    best = np.clip(search.point_of(search.model), low, high)
     if best.size:
         starts = [best, *rng.uniform(first, last, (restarts, best.size))]
         progress = tqdm(starts, desc="fit", unit=" starts", delay=2, leave=False)
         runs = [_descend(search, start, optimize.Bounds(low, high)) for start in progress]
         best = min(runs, key=lambda run: run[0])[1]
-    cost, _, tuned = search.evaluate(best)
-    if cost == math.inf:
-        raise ValueError("K is singular at every starting point; raise noise_var, or let it vary")
-    for name, margin in zip(search.ranges, np.minimum(best - low, high - best), strict=True):
-        if margin < 1e-6:
-            message = f"{name} ran to the edge of its range: these data do not settle it"
-            warnings.warn(message, AccuracyWarning, stacklevel=2)
-    return tuned
+    cost, _, model = search.evaluate(best)
+    margins = zip(search.ranges, np.minimum(best - low, high - best), strict=True)
+    return Optimum(cost, model, [name for name, margin in margins if margin < 1e-6])

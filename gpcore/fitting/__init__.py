@@ -1,0 +1,1 @@
+"""Tuning a model to data by maximising its evidence."""

@@ -1,0 +1,1 @@
+"""Answers for practitioners, built on the theory and the simulation."""

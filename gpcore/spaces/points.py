@@ -1,0 +1,124 @@
+"""The rows of a table, as a finite input space."""
+
+from functools import partial
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gpcore._arguments import Array, Seed, finite_array, generator, integer
+from gpcore.kernels.base import Kernel
+from gpcore.kernels.custom import Custom, checked_covariance
+from gpcore.kernels.dot_product import DotProduct
+from gpcore.kernels.stationary import StationaryKernel
+from gpcore.spaces.base import Inputs, Range
+from gpcore.spaces.covariances import Computed, Covariance, Stored
+from gpcore.spaces.finite import FiniteSpace, probabilities
+
+MOST_ROWS = 10_000
+
+
+class Points(FiniteSpace):
+    """The rows of an array or data frame of numbers, at most 10,000 of them.
+
+    An input is a row number, counted from 0; rows of X themselves are accepted too. Equal rows
+    stay distinct inputs. Columns are used as they are, so scale them first if their units differ.
+    ``input_weights`` says how often each row is drawn, for training and testing alike.
+
+    Attributes:
+        X: the table, as a read-only array of floats.
+    """
+
+    kernel_types = (StationaryKernel, DotProduct, Custom)
+
+    def __init__(self, X: Any, *, input_weights: ArrayLike | None = None) -> None:
+        self.X = _table(X)
+        self.input_weights = probabilities(input_weights, len(self.X))
+        self._covariances = {}
+
+    def sample_inputs(self, n: int, seed: Seed = None) -> Inputs:
+        """Draw n row numbers, with replacement."""
+        return generator(seed).choice(self.size, integer("n", n, at_least=0), p=self.input_weights)
+
+    def _new_covariance(self, kernel: StationaryKernel | DotProduct | Custom) -> Covariance:
+        if isinstance(kernel, Custom):
+            return Stored(kernel.among(self.X))
+        if isinstance(kernel, DotProduct) and callable(kernel.f):
+            return Stored(checked_covariance(_between(kernel, self.X, self.X)))
+        return Computed(partial(_between, kernel), self.X)
+
+    def _inputs(self, x: Any) -> Inputs:
+        given = np.atleast_1d(finite_array("x", x))
+        if given.ndim == 2 and given.shape[1] == self.X.shape[1]:
+            numbers = {(row + 0.0).tobytes(): i for i, row in enumerate(self.X)}
+            found = np.array([numbers.get((row + 0.0).tobytes(), -1) for row in given], np.intp)
+            if (found < 0).any():
+                raise ValueError(f"row {found.argmin()} of x is not a row of the space's table")
+            return found[:, None]
+        if (
+            given.ndim > 1
+            or np.asarray(x).dtype == bool
+            or not np.isin(given, range(self.size)).all()
+        ):
+            raise ValueError(
+                f"x must list row numbers from 0 to {self.size - 1}, or be rows of the table, "
+                f"with {self.X.shape[1]} columns"
+            )
+        return given.astype(np.intp)[:, None]
+
+    def _shape_ranges(self, kernel: Kernel, x: Inputs) -> dict[str, Range]:
+        return super()._shape_ranges(kernel, self.X[x[:, 0]])
+
+    def __repr__(self) -> str:
+        return f"Points({self.size} rows, {self.X.shape[1]} columns)"
+
+
+def _between(kernel: StationaryKernel | DotProduct, first: Array, second: Array) -> Array:
+    if isinstance(kernel, DotProduct):
+        return kernel.at_overlap(first @ second.T / first.shape[1])
+    from scipy.spatial.distance import cdist
+
+    return kernel.at_distance(cdist(first, second))
+
+
+def _table(source: Any) -> Array:
+    source = source.toarray() if hasattr(source, "toarray") else source
+    try:
+        cells = np.asarray(source)
+        if cells.dtype.kind in "SU":  # one word has turned the numbers beside it into text
+            cells = np.asarray(source, dtype=object)
+    except ValueError:
+        widths = [np.size(row) for row in source]
+        row = next((i for i, width in enumerate(widths) if width != widths[0]), 0)
+        raise ValueError(f"row {row} of X has {widths[row]} values, not {widths[0]}") from None
+    cells = cells[:, None] if cells.ndim == 1 else cells
+    if cells.ndim != 2 or cells.size == 0:
+        raise ValueError(f"X must be a table with rows and columns, not of shape {cells.shape}")
+    if len(cells) > MOST_ROWS:
+        raise ValueError(
+            f"X has {len(cells):,} rows, over the limit of {MOST_ROWS:,}; a random sample of rows "
+            "gives nearly the same curve for n well below its size"
+        )
+    names = list(getattr(source, "columns", range(cells.shape[1])))
+    if cells.dtype.kind not in "biuf":
+        for (row, column), value in np.ndenumerate(cells):
+            if value is None or type(value).__name__ == "NAType":
+                raise _missing(names[column], row)
+            if not isinstance(value, Real | np.bool_):
+                raise TypeError(
+                    f"column {names[column]!r} of X holds {value!r} in row {row}, which is not a "
+                    "number; encode that column as numbers, or drop it"
+                )
+    table = cells.astype(float)
+    if not np.isfinite(table).all():
+        row, column = np.argwhere(~np.isfinite(table))[0]
+        raise _missing(names[column], row)
+    table.flags.writeable = False
+    return table
+
+
+def _missing(name: object, row: int) -> ValueError:
+    return ValueError(
+        f"column {name!r} of X is missing or infinite in row {row}; fill it in, or drop the row"
+    )
