@@ -19,6 +19,7 @@ parts:
       - file: book/10-replicas
       - file: book/11-messages
       - file: book/12-random-graphs
+      - file: book/13-graph-mismatch
   - caption: Reference
     chapters:
       - file: book/reference/api
