@@ -23,6 +23,7 @@ parts:
   - caption: Reference
     chapters:
       - file: book/reference/api
+      - file: book/reference/methods
       - file: book/reference/graph-files
       - file: book/reference/primer
       - file: book/reference/notation
