@@ -1,6 +1,7 @@
 """The record that a check leaves behind, and how it reads in a chapter and on the claims page."""
 
 import html
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -10,6 +11,16 @@ Verdict = Literal["holds", "roughly", "fails"]
 
 METADATA_KEY = "gpbook_claim"
 VERDICTS = {"holds": "holds", "roughly": "holds roughly", "fails": "does not hold"}
+
+
+def weakest(verdicts: Iterable[Verdict]) -> Verdict:
+    """Return the verdict on a claim that has several checks: one counterexample refutes it."""
+    return max(verdicts, key=list(VERDICTS).index)
+
+
+def badge(verdict: Verdict) -> str:
+    """Return a verdict as a coloured label."""
+    return f'<b class="gp-verdict gp-{verdict}">{VERDICTS[verdict]}</b>'
 
 
 @dataclass(frozen=True)
@@ -52,12 +63,15 @@ class Claim:
         """Return a list item for the claims page, with a link to the check on ``page``."""
         return (
             f'<li class="gp-claim"><div>{self._badge()} {rich(self.claim)}</div>'
-            f'<div class="gp-evidence">{self._evidence()} '
-            f'<a href="{html.escape(page)}#check-{self.name}">{self.name}</a></div></li>'
+            f'<div class="gp-evidence">{self._evidence()} {self.as_link(page)}</div></li>'
         )
 
+    def as_link(self, page: str) -> str:
+        """Return the name, as a link to the check on ``page``."""
+        return f'<a href="{html.escape(page)}#check-{self.name}">{self.name}</a>'
+
     def _badge(self) -> str:
-        return f'<b class="gp-verdict gp-{self.verdict}">{VERDICTS[self.verdict]}</b>'
+        return badge(self.verdict)
 
     def _evidence(self) -> str:
         return (

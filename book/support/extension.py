@@ -12,10 +12,10 @@ from sphinx.application import Sphinx
 from sphinx.config import Config
 from sphinx.environment import BuildEnvironment
 from sphinx.util import logging
-from sphinx.util.docutils import SphinxDirective
+from sphinx.util.docutils import SphinxDirective, SphinxRole
 
 from .checks import BUDGET, z_score
-from .claims import METADATA_KEY, Claim
+from .claims import METADATA_KEY, Claim, badge, weakest
 from .explorables import STATIC_VARIABLE
 from .settings import book_effort, book_seed
 
@@ -32,6 +32,18 @@ class ClaimsDirective(SphinxDirective):
     def run(self) -> list[nodes.Node]:
         self.env.metadata[self.env.docname]["lists_claims"] = True
         return [ClaimsPlaceholder()]
+
+
+class ChecksPlaceholder(nodes.Inline, nodes.Element):  # type: ignore[misc]
+    """Stands for links to some checks until every notebook has run."""
+
+
+class ChecksRole(SphinxRole):
+    """The ``check`` role links to the checks that it names; ``verdict`` adds their verdict."""
+
+    def run(self) -> tuple[list[nodes.Node], list[nodes.system_message]]:
+        self.env.metadata[self.env.docname]["lists_claims"] = True
+        return [ChecksPlaceholder(checks=self.text.split(), judged=self.name == "verdict")], []
 
 
 def _prepare(app: Sphinx, config: Config) -> None:
@@ -105,10 +117,30 @@ def _write_claims(app: Sphinx, doctree: nodes.document, docname: str) -> None:
             link = app.builder.get_relative_uri(docname, page)
             rows = "".join(claim.as_row(link) for claim in claims)
             contents.append(f'<li><a href="#{anchor}">{title}</a> ({len(claims)})</li>')
-            lists.append(f'<h2 id="{anchor}">{title}</h2><ul class="gp-claims">{rows}</ul>')
+            lists.append(f'<h3 id="{anchor}">{title}</h3><ul class="gp-claims">{rows}</ul>')
         summary = _summary([claim for claims in chapters.values() for claim in claims])
         markup = f"{summary}<ul>{''.join(contents)}</ul>{''.join(lists)}"
         placeholder.replace_self(nodes.raw("", markup, format="html"))
+
+
+def _link_checks(app: Sphinx, doctree: nodes.document, docname: str) -> None:
+    known = {
+        claim.name: (claim, page) for page, claims in _claims(app.env).items() for claim in claims
+    }
+    unknown = []
+    for placeholder in list(doctree.findall(ChecksPlaceholder)):
+        names = placeholder["checks"]
+        missing = [name for name in names if name not in known]
+        unknown += missing
+        found = [known[name] for name in names if name in known]
+        links = [claim.as_link(app.builder.get_relative_uri(docname, at)) for claim, at in found]
+        markup = f'<span class="gp-links">{" ".join([*links, *map(html.escape, missing)])}</span>'
+        # A verdict from only some of the checks could be too kind.
+        if placeholder["judged"] and found and not missing:
+            markup = badge(weakest(claim.verdict for claim, _ in found)) + markup
+        placeholder.replace_self(nodes.raw("", markup, format="html"))
+    if unknown:
+        logger.warning(f"unknown check names: {', '.join(sorted(set(unknown)))}", location=docname)
 
 
 def _number_root(
@@ -133,12 +165,15 @@ def setup(app: Sphinx) -> dict[str, bool]:
     """Register the extension."""
     app.setup_extension("sphinx.ext.autodoc")
     app.add_directive("claims", ClaimsDirective)
+    app.add_role("check", ChecksRole())
+    app.add_role("verdict", ChecksRole())
     app.add_css_file("book.css")
     app.set_html_assets_policy("always")  # Sphinx cannot see the maths in captions and claims.
     app.connect("config-inited", _prepare)
     app.connect("doctree-read", _collect)
     app.connect("env-updated", _audit)
     app.connect("doctree-resolved", _write_claims)
+    app.connect("doctree-resolved", _link_checks)
     app.connect("html-page-context", _number_root, priority=900)
     app.connect("autodoc-process-docstring", _indent_formula, priority=100)
     return {"parallel_read_safe": True, "parallel_write_safe": True}

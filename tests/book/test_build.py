@@ -29,6 +29,13 @@ CELLS = [
     "import warnings; warnings.warn('careful')",
     "explore(lambda value: figure()[0], 'size', [1, 2, 4], 'About $x^2$.')",
 ]
+CITATIONS = """
+(cited)=
+- {verdict}`big extra`
+- {verdict}`big first`
+- {check}`first`
+- {verdict}`big misspelt`
+"""
 
 
 def build(folder, cells):
@@ -40,9 +47,9 @@ def build(folder, cells):
     return subprocess.run(command, capture_output=True, text=True, check=True).stderr
 
 
-def claims(folder):
+def claims(folder, selector=".gp-claim"):
     page = (folder / "_build/html/book/reference/claims.html").read_text(encoding="utf-8")
-    return BeautifulSoup(page, "html.parser").select(".gp-claim")
+    return BeautifulSoup(page, "html.parser").select(selector)
 
 
 @pytest.fixture(scope="module")
@@ -53,6 +60,7 @@ def built(tmp_path_factory):
     shutil.copytree(ROOT / "book/reference", folder / "book/reference")
     shutil.copy(ROOT / "_config.yml", folder)
     (folder / "_toc.yml").write_text(TOC)
+    (folder / "book/reference/claims.md").write_text(f"# Claims\n{CITATIONS}\n```{{claims}}\n```\n")
     return folder, build(folder, CELLS)
 
 
@@ -62,6 +70,22 @@ def test_the_claims_page_lists_each_check(built):
     assert rows[0].a["href"] == "../chapter.html#check-first"
     for part in ["roughly", r"\(a<b\)", "S(1)", "measured 1.25", "tolerance 0.5", "a reason"]:
         assert part in rows[0].text
+
+
+def verdicts(folder):
+    return [item.b and item.b.text for item in claims(folder, "#cited > li")]
+
+
+def test_a_cited_check_is_a_link_and_a_verdict_is_the_weakest_of_its_checks(built):
+    assert verdicts(built[0])[:3] == ["holds", "holds roughly", None]
+    links = [link["href"] for link in claims(built[0], "#cited > li:nth-child(2) a")]
+    assert links == ["../chapter.html#check-big", "../chapter.html#check-first"]
+    assert 'id="check-first"' in (built[0] / "_build/html/book/chapter.html").read_text("utf-8")
+
+
+def test_an_unknown_check_is_a_warning_and_withholds_the_verdict(built):
+    assert "unknown check names: misspelt" in built[1]
+    assert verdicts(built[0])[3] is None
 
 
 def test_the_build_warns_of_repeated_names_and_an_overspent_budget(built):
@@ -77,6 +101,7 @@ def test_the_claims_page_follows_an_edited_chapter(built, tmp_path):
     shutil.copytree(built[0], tmp_path, dirs_exist_ok=True)
     build(tmp_path, CELLS[:2])
     assert [row.a.text for row in claims(tmp_path)] == ["first"]
+    assert verdicts(tmp_path) == [None] * 4
 
 
 @pytest.mark.skipif(CHROMIUM is None, reason="Chromium is not on the PATH")
