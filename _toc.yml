@@ -27,7 +27,9 @@ parts:
       - file: book/reference/graph-files
       - file: book/reference/primer
       - file: book/reference/notation
+      - file: book/reference/equations
       - file: book/reference/claims
       - file: book/reference/reproducing
       - file: book/reference/misprints
+      - file: book/reference/contributing
       - file: book/reference/bibliography
