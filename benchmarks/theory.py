@@ -28,6 +28,7 @@ def by_brentq(problem: gp.Problem) -> list[float]:
     return errors
 
 
+totals = np.zeros(2)
 for noise_var in (1e-4, 1e-3, 1e-2, 1e-1, 1.0):
     problem = figure_1(noise_var)
     ours, theirs = partial(gp.predict_curve, problem, SIZES), partial(by_brentq, problem)
@@ -35,7 +36,9 @@ for noise_var in (1e-4, 1e-3, 1e-2, 1e-1, 1.0):
     # Twenty calls in a row, since one alone would mostly time a cold cache.
     fast, slow = best_times(lambda ours=ours: [ours() for _ in range(20)], theirs, rounds=20)
     fast /= 20
+    totals += fast, slow
     print(
         f"noise {noise_var:<6g} gpcore {fast * 1e3:.3f} ms, brentq {slow * 1e3:.1f} ms: "
         f"{slow / fast:.0f} times"
     )
+print(f"all five curves: {totals[1] / totals[0]:.0f} times")

@@ -44,6 +44,16 @@ def with_own_labels(problem: Problem, cavity: Array, counts: Any) -> Array:
     )
 
 
+def mean_with_own_labels(problem: Problem, cavity: Array, counts: Array, chances: Array) -> Array:
+    """``with_own_labels``, averaged over a law of the counts. It needs σ² > 0."""
+    (error, variance), noise_var = cavity, problem.student.noise_var
+    left = 1 / (1 + counts[:, None] * (variance / noise_var))
+    believed = variance * (chances @ left)
+    left *= left
+    noise = problem._truth.noise_var * (variance / noise_var) ** 2 * (chances * counts @ left)
+    return np.array([error * (chances @ left) + noise, believed])
+
+
 class Components(NamedTuple):
     """Small components of one size: their vertices, and the two second moments on each."""
 

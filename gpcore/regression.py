@@ -45,7 +45,8 @@ class Posterior:
             - ((self._whitener @ self._cross_covariance(part)) ** 2).sum(axis=0)
             for part in self._in_parts(x)
         ]
-        return np.maximum(np.concatenate(parts), 0)
+        variance: Array = np.maximum(np.concatenate(parts), 0)
+        return variance
 
     def sample(self, x: Any, size: int | None = None, seed: Seed = None) -> Array:
         """Draw the clean function at the inputs: shape (len(x),), or (size, len(x))."""

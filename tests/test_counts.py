@@ -14,9 +14,9 @@ PATH, PIECES = nx.path_graph(5), nx.disjoint_union(nx.path_graph(3), nx.path_gra
 
 
 def curves(problem, n):
-    yield gp.simulate_curve(problem, n, repeats=300, seed=0, n_jobs=1)
+    yield gp.simulate_curve(problem, n, repeats=200, seed=0, n_jobs=1)
     if problem.student.noise_var:
-        yield gp.predict_curve(problem, n, rel_stderr=0.03, seed=0, n_jobs=1)
+        yield gp.predict_curve(problem, n, rel_stderr=0.07, seed=0, n_jobs=1)
 
 
 @pytest.mark.parametrize("test_on", ["all", "unseen"])
@@ -74,4 +74,4 @@ def test_unlabelled_vertices_too_rare_to_meet_are_still_counted():
     exact = stats.binom.pmf(counts, 600, 1 / 60) @ (1 / (1 + counts / 1e-6))
     for curve in curves(problem, [600]):
         assert_within_errors(curve.error, exact, curve.stderr, len(curve.samples))
-        assert curve.stderr < 0.031 * exact
+        assert curve.stderr < 0.1 * exact

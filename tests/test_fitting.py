@@ -61,7 +61,7 @@ def test_restarts_escape_a_flat_start():
 
 
 def test_it_warns_when_the_data_leave_a_parameter_unsettled():
-    with pytest.warns(gp.AccuracyWarning, match="noise_var ran to the edge"):
+    with pytest.warns(gp.AccuracyWarning, match="do not settle noise_var"):
         tuned = gp.fit(SPACE, gp.GP(gp.Linear(), 0.1), X, X[:, 0], seed=0)
     assert tuned.noise_var < 1e-8
 

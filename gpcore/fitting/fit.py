@@ -38,8 +38,8 @@ def fit(
     ``RandomWalk``, its ``"p"`` (up to 256; ``a`` stays, since mostly p/a matters). Those named in
     ``fixed`` are held. Labels that are not centred need ``fit_mean=True``, which tunes μ too.
 
-    The search starts from ``model`` and from ``restarts`` random points. It warns if the best
-    point is at the edge of its range, where the data do not settle a parameter.
+    The search starts from ``model`` and from ``restarts`` random points. It warns if a
+    parameter would do as well at the edge of its range, since the data then do not settle it.
     """
     check_model(space, model)
     instance("fit_mean", fit_mean, (bool, np.bool_), "True or False")
@@ -67,7 +67,7 @@ def fit(
     if best.cost == math.inf:
         raise ValueError("K is singular at every starting point; raise noise_var, or let it vary")
     for name in best.unsettled:
-        message = f"{name} ran to the edge of its range: these data do not settle it"
+        message = f"these data do not settle {name}: it does as well at the edge of its range"
         warnings.warn(message, AccuracyWarning, stacklevel=2)
     return best.model
 

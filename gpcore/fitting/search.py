@@ -136,7 +136,7 @@ def _descend(search: Search, start: Array, bounds: Any) -> tuple[float, Array]:
 class Optimum(NamedTuple):
     cost: float
     model: GP
-    unsettled: list[str]  # the parameters that ended at the edge of their range
+    unsettled: list[str]  # the parameters that would do as well at the edge of their range
 
 
 def optimise(search: Search, restarts: int, rng: np.random.Generator) -> Optimum:
@@ -148,5 +148,10 @@ def optimise(search: Search, restarts: int, rng: np.random.Generator) -> Optimum
         runs = [_descend(search, start, optimize.Bounds(low, high)) for start in progress]
         best = min(runs, key=lambda run: run[0])[1]
     cost, _, model = search.evaluate(best)
-    margins = zip(search.ranges, np.minimum(best - low, high - best), strict=True)
-    return Optimum(cost, model, [name for name, margin in margins if margin < 1e-6])
+    unsettled = []
+    for index, name in enumerate(search.ranges):
+        edge = best.copy()
+        edge[index] = min(low[index], high[index], key=lambda end: abs(end - best[index]))
+        if math.isfinite(cost) and search.n * (search.evaluate(edge)[0] - cost) < 1e-3:
+            unsettled.append(name)
+    return Optimum(cost, model, unsettled)

@@ -34,13 +34,14 @@ def suits(problem: Problem, size: int) -> bool:
 
 
 def floats(size: int, sizes: int) -> int:
-    needed = size * (4 * sizes + 30 * _teachers(size))
+    needed = size * (4 * sizes + 30 * _teachers(size, 0.01))
     require_memory(2 * needed, f"simulating {sizes} sizes on {size} vertices", "ask for fewer n")
     return needed
 
 
-def _teachers(size: int) -> int:
-    return int(np.clip(100_000 // size, 1, 8))
+def _teachers(size: int, rel_stderr: float) -> int:
+    """For each training set. Together they cost less than one by one, up to about eight."""
+    return int(np.clip(min(100_000 / size, 2 / (size * rel_stderr**2)), 1, 8))
 
 
 def draw(
@@ -48,7 +49,10 @@ def draw(
 ) -> dict[str, Array]:
     # Separate streams give every student the same teachers for one seed.
     for_edges, for_teacher, for_student, for_counts = rng.spawn(4)
-    seen, count = graph._thinned(problem.edge_fraction, for_edges), _teachers(graph.size)
+    seen, count = (
+        graph._thinned(problem.edge_fraction, for_edges),
+        _teachers(graph.size, rel_stderr),
+    )
     own, taught = seen._covariance(problem.student.kernel), graph._covariance(problem._truth.kernel)
     assert isinstance(own, Walk)
     functions = np.zeros((graph.size, count)) + np.reshape(problem._offset, (-1, 1))

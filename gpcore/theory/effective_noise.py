@@ -60,7 +60,7 @@ def _newton(spectrum: Spectrum, noise_var: float, n: Array) -> Array:
                 break
         # Near an over-fitting peak the slope cancels, and the root loses digits.
         sound = (slope > 1e-4 * k) & (step <= 1e-6) & (k > 0)
-    if not sound.all():
+    if np.count_nonzero(sound) < len(n):
         k[~sound] = _bisect(spectrum, noise_var, n[~sound])
     return k
 

@@ -21,6 +21,7 @@ from gpcore.theory.effective_noise import effective_noise
 class Solution(NamedTuple):
     k: Array
     r: Array  # the unlearned fraction, of shape (levels, sizes)
+    squares: Array  # r²
     q: Array
     gap: Array  # 1 - q
 
@@ -34,19 +35,20 @@ def solve(spectrum: Spectrum, noise_var: float, n: Array) -> Solution:
     total = safe + signal
     r = safe / total
     q = spectrum.variances @ (r * (signal / total)) / safe
-    gap = (noise_var + spectrum.variances @ r**2) / safe
+    squares = r * r
+    gap = (noise_var + spectrum.variances @ squares) / safe
     if noise_var == 0 and (exhausted := k == 0).any():
         rank = spectrum.rank
-        r[:, exhausted] = (spectrum.variances == 0)[:, None]
+        r[:, exhausted] = squares[:, exhausted] = (spectrum.variances == 0)[:, None]
         q[exhausted] = rank / n[exhausted] if rank else 0
         gap[exhausted] = (n[exhausted] - rank) / n[exhausted] if rank else 1
-    return Solution(k, r, q, gap)
+    return Solution(k, r, squares, q, gap)
 
 
 def mismatched_error(solution: Solution, teacher_variances: Array, teacher_noise: float) -> Array:
     """ε = (Σ m Λ* r² + σ*² q) / (1 - q)."""
-    excess = teacher_variances @ solution.r**2 + teacher_noise * solution.q
-    if solution.gap.all():
+    excess = teacher_variances @ solution.squares + teacher_noise * solution.q
+    if np.count_nonzero(solution.gap) == len(excess):
         return excess / solution.gap
     if excess[solution.gap == 0].any():
         warnings.warn(
@@ -77,7 +79,9 @@ def eigenvalue_prediction(
     error = mismatched_error(solution, taught, problem._truth.noise_var)
     # Once k = 0, all nq modes are learned.
     learned = (
-        n * believed / k if k.all() else np.divide(n * believed, k, n * solution.q, where=k > 0)
+        n * believed / k
+        if problem.student.noise_var
+        else np.divide(n * believed, k, n * solution.q, where=k > 0)
     )
     details = partial(_details, problem, spectrum, taught, n, solution, error, learned)
     return Prediction(error, believed, learned, details)
@@ -92,7 +96,7 @@ def _details(
     error: Array,
     learned: Array,
 ) -> dict[str, Array]:
-    k, r, q, gap = solution
+    k, r, _, q, gap = solution
     noise_var = problem._truth.noise_var
     signal = spectrum.eigenvalues[:, None] * n
     learnability = np.divide(signal, k + signal, out=np.zeros_like(r), where=signal > 0)

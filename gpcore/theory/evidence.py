@@ -26,7 +26,7 @@ def predict_evidence(problem: Problem, n: ArrayLike) -> Array:
     n = non_negative_vector("n", n)
     space, student, teacher = problem.space, problem.student, problem._truth
     spectrum, taught = space._joint_spectrum(student.kernel, teacher.kernel, problem._offset)
-    k, r, _, _ = solve(spectrum, student.noise_var, n)
+    k, r, *_ = solve(spectrum, student.noise_var, n)
     if not k.all() or (student.noise_var == 0 and space.size is not None):
         raise ValueError("the labels have no density where K can be singular; raise noise_var")
     # m log(1 + t) is written as mΛ (n/k) log(1 + t)/t, since m can overflow.

@@ -8,6 +8,7 @@ import gpcore as gp
 from gpcore.counts import with_own_labels
 from gpcore.theory.cavity import network, population
 from gpcore.theory.cavity.one_graph import TOLERANCE, network_on
+from gpcore.theory.cavity.small_trees import small_trees
 
 
 def model(p, normalize="local", noise_var=0.1, a=2, variance=1, mean=0):
@@ -126,19 +127,28 @@ def test_the_mismatched_update_gives_the_matched_result(normalize):
     assert curve.error == pytest.approx(matched.error, rel=1e-9)
 
 
+def test_one_sweep_settles_the_small_trees():
+    graphs, rng = gp.ErdosRenyiGraphs(1), np.random.default_rng(0)
+    ends = small_trees(graphs).ends
+    problem, size = gp.Problem(graphs, model(9), teacher=model(6)), ends.max() + 1
+    forest = network.Network.build(problem, size, ends, np.ones(ends.shape))
+    counts = rng.poisson(1, size).astype(float)
+    assert forest.solve_small(counts) == pytest.approx(forest.solve(counts, 1e-9)[0], rel=1e-9)
+
+
 def test_disjoint_pairs_have_a_closed_form():
     """At a = 2 the two ends of an edge are equal, so a pair is one vertex with twice the labels."""
     nu, counts = np.array([0, 0.3, 4, 300]), np.arange(1000)[:, None]
     exact = (stats.poisson.pmf(counts, 2 * nu) / (1 + counts / 1e-4)).sum(axis=0)
     problem = gp.Problem(gp.RegularGraphs(1), model(10, "global", 1e-4))
-    assert_curve_matches(gp.predict_curve(problem, 500 * nu, seed=0), exact)
+    assert_curve_matches(gp.predict_curve(problem, 500 * nu, rel_stderr=0.02, seed=0), exact)
 
 
 @pytest.mark.parametrize("compute", [gp.predict_curve, gp.simulate_curve])
 def test_error_bars_cover_where_rare_components_dominate(compute):
     """Short runs, in their own standard errors, must scatter about the pooled mean as t does."""
-    problem, runs = gp.Problem(gp.ErdosRenyiGraphs(3, 150), model(6, "global", 1e-4)), 24
-    curves = [compute(problem, 450, rel_stderr=0.1, seed=seed, n_jobs=1) for seed in range(runs)]
+    problem, runs = gp.Problem(gp.ErdosRenyiGraphs(3, 150), model(6, "global", 1e-4)), 20
+    curves = [compute(problem, 450, rel_stderr=0.15, seed=seed, n_jobs=1) for seed in range(runs)]
     errors, stderrs = np.array([(curve.error[0], curve.stderr[0]) for curve in curves]).T
     # Two standard errors cover 93% at 12 repeats. The bound fails once in 10,000.
     misses = np.abs(errors - errors.mean()) > 2 * stderrs

@@ -13,7 +13,7 @@ from scipy import sparse
 from scipy.sparse import csgraph
 
 from gpcore._arguments import Array
-from gpcore.counts import LARGEST_SMALL_COMPONENT, with_own_labels
+from gpcore.counts import LARGEST_SMALL_COMPONENT, mean_with_own_labels, with_own_labels
 from gpcore.problem import Problem
 from gpcore.sampling import Estimator
 from gpcore.spaces.communities import CommunityGraphs
@@ -51,7 +51,7 @@ class EnsembleCavity:
         self.bulk_shares = np.maximum(self.fractions - self.trees.weights(1.0).sum(axis=0), 0)
         self.tolerance = min(rel_stderr, 0.05) / 20
         # The bias of a finite sample of messages falls as one over its size.
-        self.members = int(np.clip(2 / rel_stderr, 200, 4000))
+        self.members = int(np.clip(1.3 / rel_stderr, 130, 4000))
         scarcest = min(self.fractions.min(), max(self.bulk_shares.sum(), 0.01))
         self.vertices = 2 * int(max(np.clip(2.5 / rel_stderr, 250, 5000), 25 / scarcest))
         self.settling: list[int] = []
@@ -96,7 +96,7 @@ class EnsembleCavity:
             traces.append(trace)
         self.settling = [len(trace) for trace in traces] + [depth]
         # Measure for longer where settling is dear, or where much precision is asked for.
-        self.measuring = int(np.clip(max(self.settling) * 0.004 / self.rel_stderr, 1, 50))
+        self.measuring = min(math.ceil(max(self.settling) * 0.004 / self.rel_stderr), 50)
         return traces
 
     def _network(self, size: int, ends: Any, rng: np.random.Generator) -> Network:
@@ -134,7 +134,7 @@ class EnsembleCavity:
         for index, law in enumerate(self.laws):
             none = law.chances[0]
             counts = law.quantiles(none + (1 - none) * small_draws) * self.trees.labelled
-            in_small, _ = small.solve(counts, self.tolerance)
+            in_small = small.solve_small(counts)
             if isinstance(bulk, Population):
                 in_bulk = bulk.solve(law.quantiles(bulk_draws), self.settling[index])
             else:
@@ -155,14 +155,13 @@ class EnsembleCavity:
     def _with_own_labels(self, cavity: Array, law: CountLaw) -> Array:
         if self.problem.test_on == "unseen":
             return cavity
-        errors: Array = with_own_labels(self.problem, cavity[..., None], law.values) @ law.chances
-        return errors
+        return mean_with_own_labels(self.problem, cavity, law.values, law.chances)
 
     def _sample(
         self, cavity: Array, weights: Array, law: CountLaw, rng: np.random.Generator
     ) -> Array:
         """The true errors of vertices picked at random."""
-        count, cumulative = 2 * self.members, weights.cumsum()
+        count, cumulative = 3 * self.members, weights.cumsum()
         picks = np.searchsorted(cumulative[:-1], cumulative[-1] * rng.random(count), side="right")
         errors: Array = with_own_labels(
             self.problem, cavity[:, picks], law.quantiles(rng.random(count))

@@ -111,7 +111,10 @@ class Network:
         measures = np.c_[np.arange(size), bounds[:-1], bounds[1:], np.full((size, 2), -1)]
         vertices = np.c_[scales.T, np.ones((size, 2)), np.full(size, problem._offset)]
         gains = np.ascontiguousarray((strengths * scales[:, owners]).T)
-        return cls(problem, updates, measures, gains, np.ascontiguousarray(vertices))
+        # From the leaves first and to the leaves last, which settles a small tree in one sweep.
+        leaf = np.diff(bounds)[owners] == 1
+        turns = np.argsort(1 * leaf[across] - leaf, kind="stable")
+        return cls(problem, updates[turns], measures, gains[turns], np.ascontiguousarray(vertices))
 
     def _run(self, messages: Array, steps: Indices, counts: Array, models: Models) -> Array:
         gains = self.gains if steps is self.updates else np.zeros((len(steps), 2))
@@ -141,6 +144,13 @@ class Network:
             self.vertices[:, 2 + side] = kappa / kernel.variance
         if isinstance(self.problem._truth.kernel, Zero):
             self.vertices[:, 3] = np.inf
+
+    def solve_small(self, counts: Array) -> Array:
+        """The errors without own labels, for trees of up to four vertices."""
+        models = Models.of(self.problem)
+        messages = models.empty_messages(len(self.gains))
+        self._run(messages, self.updates, counts, models)
+        return checked(self.problem, self._run(messages, self.measures, counts, models))
 
     def solve(self, counts: Array, tolerance: float, worst: bool = False) -> tuple[Array, Array]:
         """The errors without own labels, and their mean (or worst) change in each sweep.

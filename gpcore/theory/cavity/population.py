@@ -36,7 +36,7 @@ class Population:
         rng: np.random.Generator,
     ) -> None:
         self.problem, self.members, (self.settling, measuring) = problem, members, sweeps
-        cycle, measurements = np.arange(members), np.full(2 * members, -1)
+        cycle, measurements = np.arange(members), np.full(4 * members, -1)
         slots = np.concatenate([cycle] * self.settling + [measurements, cycle] * measuring)
         slots = slots[: len(slots) - members * bool(measuring)]
         updating = slots >= 0
@@ -68,8 +68,11 @@ class Population:
             self.steps[start:],
             self.gains[start:],
         )
-        errors = run_steps(messages, steps, self.sources, gains, self.vertices, counts, *models)
-        return np.pad(errors, [(0, 0), (start, 0)])
+        errors = np.zeros((2, self.size))
+        errors[:, start:] = run_steps(
+            messages, steps, self.sources, gains, self.vertices, counts, *models
+        )
+        return errors
 
     def returns(self) -> Array:
         """diag Bᵖ at the measured vertices, for the student and the teacher."""
