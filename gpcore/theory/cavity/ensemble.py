@@ -96,7 +96,7 @@ class EnsembleCavity:
             traces.append(trace)
         self.settling = [len(trace) for trace in traces] + [depth]
         # Measure for longer where settling is dear, or where much precision is asked for.
-        self.measuring = min(math.ceil(max(self.settling) * 0.004 / self.rel_stderr), 50)
+        self.measuring = min(math.ceil(max(self.settling) * 0.006 / self.rel_stderr), 50)
         return traces
 
     def _network(self, size: int, ends: Any, rng: np.random.Generator) -> Network:

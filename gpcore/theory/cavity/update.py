@@ -24,27 +24,59 @@ import numpy as np
 from gpcore._arguments import Array, Indices
 
 compiled = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract", "reassoc"})
+index: Any = np.uintp  # an unsigned index skips numba's test for counting from the end
+
+
+@compiled
+def _fill(incoming: Array, scale: float, hop: float, square: Array) -> None:
+    """N, with its row and column 0 moved to the end. ``hop`` is 1/a."""
+    m = len(incoming) - 1
+    for i in range(m):
+        for j in range(m):
+            square[i, j] = -scale * incoming[i + 1, j + 1]
+        square[i, m] = square[m, i] = -scale * incoming[0, i + 1]
+        square[i, m - 1 - i] -= 1
+    square[m, m] = -scale * incoming[0, 0]
+    for k in range(m + 1):
+        square[k - 1 if k else m, m - 1 - k if k < m else m] += 1 - hop
+
+
+@compiled
+def _pivot(square: Array, k: int, m: int) -> int:
+    """The matrix is indefinite, so elimination must pick the largest entry in each column."""
+    best, largest = k, abs(square[k, k])
+    for i in range(k + 1, m):
+        if abs(square[index(i), k]) > largest:
+            best, largest = i, abs(square[index(i), k])
+    return best
+
+
+@compiled
+def _schur(incoming: Array, scale: float, hop: float, square: Array) -> float:
+    """s alone, by Gaussian elimination, for a third of the work of R."""
+    m = len(incoming) - 1
+    _fill(incoming, scale, hop, square)
+    for k in range(m):
+        best = index(_pivot(square, k, m))
+        for j in range(index(k), index(m + 1)):
+            square[k, j], square[best, j] = square[best, j], square[k, j]
+        inverse = 1 / square[k, k]
+        for i in range(index(k + 1), index(m + 1)):
+            factor = square[i, k] * inverse
+            for j in range(index(k + 1), index(m + 1)):
+                square[i, j] -= factor * square[k, j]
+    return float(square[m, m])
 
 
 @compiled
 def _eliminate(incoming: Array, scale: float, hop: float, r: Array, u: Array, work: Any) -> float:
-    """Fill r with R and u with u, and return s. ``hop`` is 1/a."""
+    """Fill r with R and u with u, and return s. The inverse is by Gauss-Jordan, in place."""
     p = len(u)
     m = p - 1
     square, swaps = work
-    for i in range(m):
-        for j in range(m):
-            square[i, j] = -scale * incoming[i + 1, j + 1]
-        square[i, m - 1 - i] -= 1
-        if i < m - 1:
-            square[i, m - 2 - i] += 1 - hop
-    # Gauss-Jordan elimination in place. The matrix is indefinite, so it needs pivoting.
+    _fill(incoming, scale, hop, square)
     for k in range(m):
-        best = k
-        for i in range(k + 1, m):
-            if abs(square[i, k]) > abs(square[best, k]):
-                best = i
-        swaps[k] = best
+        swaps[k] = best = _pivot(square, k, m)
         pivot = 1 / square[best, k]
         square[best, k] = 1
         for j in range(m):
@@ -59,8 +91,10 @@ def _eliminate(incoming: Array, scale: float, hop: float, r: Array, u: Array, wo
         for j in range(m):
             square[k, j] = u[j]
     for k in range(m - 1, -1, -1):
-        for i in range(m):
-            square[i, k], square[i, swaps[k]] = square[i, swaps[k]], square[i, k]
+        if swaps[k] != k:
+            other = index(swaps[k])
+            for i in range(m):
+                square[i, k], square[i, other] = square[i, other], square[i, k]
 
     u[0] = 1
     for i in range(m):
@@ -139,6 +173,10 @@ def run_steps(
                 source = sources[position]
                 for i in range(len(total)):
                     total[i] += messages[source, i]
+        if slot < 0 and q == 0:
+            s = _schur(summed, scale * scale, hops[0], work[0])
+            errors[0, step] = errors[1, step] = s / kappa
+            continue
         s = _eliminate(summed, scale * scale, hops[0], r, u, work)
         errors[0, step] = errors[1, step] = s / kappa
         spread = 1 / (count * s + kappa * noises[0])
