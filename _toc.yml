@@ -20,6 +20,10 @@ parts:
       - file: book/11-messages
       - file: book/12-random-graphs
       - file: book/13-graph-mismatch
+  - caption: Your own data
+    numbered: 1
+    chapters:
+      - file: book/14-your-graph
   - caption: Reference
     chapters:
       - file: book/reference/api
