@@ -87,7 +87,7 @@ def _sparse_estimator(
             space._covariance(model.kernel).times(np.zeros((space.size, 1)))  # normalises, once
     draw = partial(_on_space, partial(matrix_free.draw, problem, sizes, rel_stderr), space)
     # A large graph averages over itself, so a few repeats are both precise and Gaussian.
-    return Estimator(draw, floats, fewest_repeats=int(np.clip(2e6 / space.size, 6, 20)))
+    return Estimator(draw, floats, fewest_repeats=int(np.clip(2e6 / space.size, 4, 20)))
 
 
 def _estimator(problem: Problem, sizes: Indices) -> Estimator:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
+from scipy.sparse import csgraph
 from tqdm import tqdm
 
 from gpcore._arguments import AccuracyWarning, Array, Indices, require_memory
@@ -144,10 +145,24 @@ class Walk(Covariance):
         ).toarray()
         return power * np.outer(self.scales[first], self.scales[second])
 
-    def times(self, vectors: Array) -> Array:
-        """C times each column."""
+    @cached_property
+    def _reordered(self) -> tuple[Indices, Indices, Any]:
+        """An order of the vertices in which products run faster, its inverse, and B in it.
+
+        Neighbours lie close, which suits the cache, and rows of equal length come in runs.
+        """
+        close = csgraph.reverse_cuthill_mckee(self.step, symmetric_mode=True)
+        lengths = np.diff(self.step.indptr)[close]
+        order = close[np.lexsort((lengths, np.arange(self.size) // 4096))].astype(np.intp)
+        return order, np.argsort(order), self.step[order][:, order]
+
+    def times(self, columns: Array) -> Array:
         if self.size <= MOST_DENSE:
-            return super().times(vectors)
-        product: Array = self.walk(self.scales[:, None] * vectors, self.kernel.p)
+            return super().times(columns)
+        order, back, step = self._reordered
+        product: Array = (self.scales[:, None] * columns).take(order, axis=0)
+        for _ in range(self.kernel.p):
+            product = step @ product
+        product = product.take(back, axis=0)
         product *= self.scales[:, None]
         return product
