@@ -24,6 +24,7 @@ parts:
     numbered: 1
     chapters:
       - file: book/14-your-graph
+      - file: book/15-your-table
   - caption: Reference
     chapters:
       - file: book/reference/api
