@@ -1,7 +1,7 @@
 """How many examples bring the error below a target for good."""
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -22,7 +22,8 @@ class Budget:
         low: the lower end of a 95% interval for n, or None if the target is surely unreachable.
         high: its upper end, or None if the target may be unreachable. The interval covers
             sampling error only, not a wrong teacher or the approximations of a theory.
-        floor: for an unreachable target, the error at ``searched_to``; otherwise None.
+        floor: for an unreachable target, the error at ``searched_to``, to 5% or better;
+            otherwise None.
         searched_to: the largest number of examples that was tried.
         target_error: the target.
         method: how the curve was found.
@@ -68,7 +69,14 @@ class Search:
         self.spacing = 1.0 if source.is_cheap else 1.25
 
     def measure(self, sizes: list[int], rough: bool) -> None:
-        curve = self.source.curve(sizes, int(self.rng.integers(2**62)), rough)
+        source = self.source
+        if (
+            sizes == [max(self.points, default=-1)]
+            and self.points[sizes[0]].error > 1.3 * self.target
+        ):
+            # A floor well above the target needs few digits, and the last n can be very noisy.
+            source = replace(source, rel_stderr=max(source.rel_stderr, 0.05))
+        curve = source.curve(sizes, int(self.rng.integers(2**62)), rough)
         margins = curve.stderr * special.stdtrit(max(len(curve.samples) - 1, 1), 0.975)
         for n, error, margin in zip(sizes, curve.error, margins, strict=True):
             self.points[n] = Point(error, margin, precise=not rough or len(curve.samples) == 1)

@@ -130,7 +130,7 @@ def _cavity_curve(problem: Problem, n: Array, sampler: Sampler) -> Curve:
         )
     if not space._is_forest:
         warnings.warn(
-            "the cavity method ignores loops, and short ones can put it 40% off either way; "
+            "the cavity method ignores loops, and short ones can put it far off either way; "
             "confirm with simulate_curve",
             AccuracyWarning,
             stacklevel=3,
