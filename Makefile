@@ -3,16 +3,32 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: book test lab bench lint
+# xdist already fills the cores, so BLAS gets one thread in each worker.
+PYTEST := OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -n auto --dist loadfile
+UNIT := tests --ignore=tests/browser --ignore=tests/shipping
+
+.PHONY: book test unit browser ship picture lab bench lint
 
 book: $(INSTALLED)
 	$(BIN)/jupyter-book build . -W --keep-going --all
 
-# xdist already fills the cores, so BLAS gets one thread in each worker.
 test: $(INSTALLED)
-	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -n auto --dist loadfile \
-		--doctest-modules --doctest-glob=README.md --nbval-lax --nbval-current-env \
-		--nbval-cell-timeout=86400 $(wildcard book/*.ipynb) tests gpcore README.md
+	$(PYTEST) --doctest-modules --doctest-glob=README.md --nbval-lax --nbval-current-env \
+		--nbval-cell-timeout=86400 $(wildcard book/*.ipynb) $(UNIT) gpcore README.md
+
+unit: $(INSTALLED)
+	$(PYTEST) $(UNIT)
+
+# This and `picture` read the pages that `make book` last wrote.
+browser: $(INSTALLED)
+	$(BIN)/python -m pytest -rfEs tests/browser
+
+picture: $(INSTALLED)
+	$(BIN)/python book/support/picture.py _build/html/book/00-welcome.html book/static/welcome.png
+
+# Downloads the library's dependencies into a temporary environment.
+ship: $(INSTALLED)
+	$(BIN)/python -m pytest tests/shipping
 
 lab: $(INSTALLED)
 	$(BIN)/jupyter-lab book

@@ -1,4 +1,4 @@
-"""Build a tiny book with the real configuration, and read it in a browser."""
+"""Build a tiny book with the real configuration, and read its claims and warnings."""
 
 import shutil
 import subprocess
@@ -9,10 +9,8 @@ import nbformat
 import pytest
 from bs4 import BeautifulSoup
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
-from playwright.sync_api import expect, sync_playwright
 
 ROOT = Path(__file__).parents[2]
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 
 TOC = """
 format: jb-book
@@ -20,14 +18,13 @@ root: book/chapter
 chapters: [{file: book/reference/claims}]
 """
 CELLS = [
-    "from support import check, explore, figure; terms = dict(source='S(1)', why='a reason')",
+    "from support import check; terms = dict(source='S(1)', why='a reason')",
     "check('first', 'Is $a<b$?', 1.25, 1, atol=0.5, verdict='roughly', **terms)",
     "check('twice', 'Once.', 0, 0, **terms); check('twice', 'Again.', 0, 0, **terms)",
     "from support.checks import BUDGET; check('big', 'Many.', [0] * BUDGET, 0, stderr=1, **terms)",
     "check('extra', 'One too many.', 0, 0, stderr=1, **terms)",
     "from tqdm import tqdm; steps = list(tqdm(range(3)))",
     "import warnings; warnings.warn('careful')",
-    "explore(lambda value: figure()[0], 'size', [1, 2, 4], 'About $x^2$.')",
 ]
 CITATIONS = """
 (cited)=
@@ -102,18 +99,3 @@ def test_the_claims_page_follows_an_edited_chapter(built, tmp_path):
     build(tmp_path, CELLS[:2])
     assert [row.a.text for row in claims(tmp_path)] == ["first"]
     assert verdicts(tmp_path) == [None] * 4
-
-
-@pytest.mark.skipif(CHROMIUM is None, reason="Chromium is not on the PATH")
-def test_the_slider_and_the_maths_work_with_no_kernel_and_no_network(built):
-    requests = []
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=CHROMIUM)
-        page = browser.new_page(offline=True)
-        page.on("request", lambda request: requests.append(request.url))
-        page.goto((built[0] / "_build/html/book/chapter.html").as_uri())
-        expect(page.locator("figcaption mjx-container")).to_be_visible(timeout=30_000)
-        page.get_by_role("slider").press("End")
-        expect(page.locator(".gp-value:visible")).to_have_text("4")
-        expect(page.locator(".gp-frame:visible")).to_have_attribute("data-index", "2")
-    assert all(url.startswith(("file:", "data:")) for url in requests)

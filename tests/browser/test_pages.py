@@ -1,0 +1,110 @@
+"""Open each page once, offline, at the width of a phone and with everything unfolded."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
+
+import pytest
+from playwright.sync_api import Page
+
+PHONE_WIDTH = 375
+MAX_BYTES = 5_000_000
+
+UNFOLD = """async () => {
+    await window.MathJax?.startup?.promise;
+    document.querySelectorAll('article details').forEach(part => { part.open = true; });
+    document.querySelectorAll('.toggle-hidden').forEach(p => p.classList.remove('toggle-hidden'));
+    await document.fonts.ready;
+}"""
+MATHS_FAULTS = r"""() => {
+    const all = selector => [...document.querySelectorAll(selector)];
+    const faults = [
+        ...all('mjx-merror').map(part => 'error: ' + part.dataset.mjxError),
+        ...all('mjx-assistive-mml mtext[mathcolor=red]').map(p => 'unknown: ' + p.textContent),
+        ...all('.math:not(:has(mjx-container))').map(part => 'not typeset: ' + part.textContent),
+    ];
+    const texts = document.createTreeWalker(document.querySelector('main'), NodeFilter.SHOW_TEXT);
+    while (texts.nextNode()) {
+        const {data, parentElement} = texts.currentNode;
+        const literal = parentElement.closest('pre, code, script, style, mjx-container, .math');
+        if (!literal && /\$|\\[([]|\\[a-zA-Z]{2}/.test(data)) faults.push('raw TeX: ' + data);
+    }
+    return faults;
+}"""
+SHOWN_FRAMES = """async slider => {
+    const images = [...slider.closest('figure').querySelectorAll('img')];
+    const shown = images.filter(image => image.getClientRects().length);
+    await Promise.all(shown.map(image => image.decode()));
+    return shown.map(image => [images.indexOf(image), image.src]);
+}"""
+
+
+@dataclass
+class Visit:
+    page: Page
+    requested: list[str] = field(default_factory=list)
+    failed: list[str] = field(default_factory=list)
+
+
+@pytest.fixture(scope="module")
+def visit(open_tab, html, page_name):
+    page = open_tab(PHONE_WIDTH)
+    record = Visit(page)
+    listeners = {
+        "request": lambda request: record.requested.append(request.url),
+        "requestfailed": lambda request: record.failed.append(request.url),
+    }
+    for event, listener in listeners.items():
+        page.on(event, listener)
+    page.goto((html / page_name).as_uri())
+    page.evaluate(UNFOLD)
+    yield record
+    for event, listener in listeners.items():
+        page.remove_listener(event, listener)
+
+
+def test_the_book_has_maths_and_sliders_to_test(html):
+    pages = [path.read_text(encoding="utf-8") for path in html.glob("book/*.html")]
+    assert any('class="math' in page for page in pages)
+    assert any('type="range"' in page for page in pages)
+
+
+def test_the_page_is_small(html, page_name):
+    assert (html / page_name).stat().st_size < MAX_BYTES
+
+
+def test_all_maths_is_typeset_without_error(visit):
+    assert visit.page.evaluate(MATHS_FAULTS) == []
+
+
+def test_the_page_does_not_scroll_sideways(visit):
+    assert visit.page.evaluate("document.documentElement.scrollWidth") <= PHONE_WIDTH
+
+
+def test_each_slider_changes_its_figure_at_both_ends(visit):
+    for slider in visit.page.locator("input[type=range]").all():
+        frames = {}
+        for key, index in [
+            (None, int(slider.input_value())),
+            ("End", int(slider.get_attribute("max"))),
+            ("Home", 0),
+        ]:
+            if key:
+                slider.press(key)
+            shown = slider.evaluate(SHOWN_FRAMES)
+            assert [position for position, _ in shown] == [index]
+            frames[index] = shown[0][1]
+        pictures = len(set(frames.values()))
+        assert pictures == len(frames) > 1, f"{slider.get_attribute('aria-label')} changes nothing"
+
+
+def test_links_within_the_book_lead_to_files(visit):
+    links = map(urlsplit, visit.page.evaluate("[...document.links].map(link => link.href)"))
+    targets = {Path(url2pathname(link.path)) for link in links if link.scheme == "file"}
+    assert [target for target in targets if not target.exists()] == []
+
+
+def test_the_page_needs_no_network_and_finds_its_files(visit):
+    assert [url for url in visit.requested if not url.startswith(("file:", "data:"))] == []
+    assert visit.failed == []

@@ -1,0 +1,130 @@
+"""Install gpcore as a user would, from a wheel and from a git URL, and run it without Jupyter.
+
+The two installs share one environment, so the dependencies are downloaded once.
+"""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import venv
+import zipfile
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+
+README = """
+import doctest, sys
+failed, attempted = doctest.testfile(sys.argv[1], module_relative=False, encoding="utf-8")
+assert attempted and not failed
+"""
+CAVITY = """
+import numpy as np
+from scipy import stats
+import gpcore as gp
+
+problem = gp.Problem(gp.RegularGraphs(3), gp.GP(gp.RandomWalk(a=2, p=2), 0.1))
+theory = gp.predict_curve(problem, [50, 500], method="cavity", seed=0)
+simulation = gp.simulate_curve(problem, [50, 500], repeats=20, seed=1)
+repeats = min(len(theory.samples), len(simulation.samples))
+allowed = stats.t(repeats - 1).isf(1e-4) * np.hypot(theory.stderr, simulation.stderr)
+assert np.all(abs(theory.error - simulation.error) < allowed), (theory, simulation)
+theory.plot().figure.savefig("curve.png")
+"""
+SURVEY = """
+import importlib.metadata, importlib.util, json
+import gpcore
+
+print(json.dumps({
+    "file": gpcore.__file__,
+    "origin": json.loads(importlib.metadata.distribution("gpcore").read_text("direct_url.json")),
+    "extras": [
+        name for name in ("IPython", "ipywidgets", "jupyter_core", "pandas", "support")
+        if importlib.util.find_spec(name)
+    ],
+}))
+"""
+
+
+def run(*command, cwd):
+    # A git hook exports GIT_DIR and its kin, which would point git back at the checkout.
+    env = {k: v for k, v in os.environ.items() if not k.startswith(("GIT_", "PYTHON", "MPL"))}
+    done = subprocess.run(command, cwd=cwd, env=env, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    """A folder outside the checkout, with a space in its name."""
+    path = tmp_path_factory.mktemp("shipping") / "a reader"
+    path.mkdir()
+    return path
+
+
+@pytest.fixture(scope="module")
+def source(folder):
+    """A copy of the working tree, since leftovers of an earlier build can enter a wheel."""
+    leftovers = shutil.ignore_patterns(".*", "_build", "build", "dist", "*.egg-info", "__pycache__")
+    copy = shutil.copytree(ROOT, folder / "source", ignore=leftovers)
+    shutil.copy(ROOT / ".gitignore", copy)
+    return copy
+
+
+@pytest.fixture(scope="module")
+def wheel(folder, source):
+    run(sys.executable, "-m", "pip", "wheel", "--no-deps", source, cwd=folder)
+    (path,) = folder.glob("gpcore-*.whl")
+    return path
+
+
+@pytest.fixture(scope="module")
+def python(folder):
+    """The interpreter of an empty environment."""
+    venv.create(folder / "env", symlinks=os.name != "nt")
+    return folder / "env" / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+
+
+def git_url(source):
+    settings = ["user.name=test", "user.email=test@example.invalid", "commit.gpgsign=false"]
+    git = ["git", *(part for setting in settings for part in ("-c", setting))]
+    for step in (["init"], ["add", "."], ["commit", "--message", "Test"]):
+        run(*git, *step, cwd=source)
+    return f"git+{source.as_uri()}"
+
+
+@pytest.fixture(scope="module", params=["wheel", "git"])
+def route(request, folder, source, wheel, python):
+    """Replace gpcore in the environment with one that came by this route."""
+    pip = [sys.executable, "-m", "pip", "--python", python]
+    target = wheel if request.param == "wheel" else git_url(source)
+    run(*pip, "uninstall", "--yes", "gpcore", cwd=folder)
+    run(*pip, "install", "--no-compile", target, cwd=folder)
+    return request.param
+
+
+def test_the_wheel_holds_the_whole_typed_library_and_nothing_else(wheel, source):
+    with zipfile.ZipFile(wheel) as archive:
+        names = {name for name in archive.namelist() if ".dist-info/" not in name}
+    modules = {path.relative_to(source).as_posix() for path in source.glob("gpcore/**/*.py")}
+    assert names == modules | {"gpcore/py.typed"}
+
+
+def test_the_install_is_the_one_imported_and_brings_no_jupyter(route, python, folder):
+    survey = json.loads(run(python, "-c", SURVEY, cwd=folder))
+    assert Path(survey["file"]).resolve().is_relative_to((folder / "env").resolve())
+    assert Path(survey["file"]).with_name("py.typed").exists()
+    assert {"wheel": "archive_info", "git": "vcs_info"}[route] in survey["origin"]
+    assert survey["extras"] == []
+
+
+def test_the_readme_example_prints_what_the_readme_says(route, python, folder, source):
+    run(python, "-c", README, source / "README.md", cwd=folder)
+
+
+def test_a_cavity_curve_agrees_with_simulation_and_plots(route, python, tmp_path):
+    run(python, "-c", CAVITY, cwd=tmp_path)
+    assert (tmp_path / "curve.png").read_bytes().startswith(b"\x89PNG")
