@@ -7,7 +7,7 @@ INSTALLED := .venv/.installed
 PYTEST := OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -n auto --dist loadfile
 UNIT := tests --ignore=tests/browser --ignore=tests/shipping
 
-.PHONY: book test unit browser ship picture lab bench lint
+.PHONY: book test unit browser ship picture mutants lab bench lint
 
 book: $(INSTALLED)
 	$(BIN)/jupyter-book build . -W --keep-going --all
@@ -29,6 +29,9 @@ picture: $(INSTALLED)
 # Downloads the library's dependencies into a temporary environment.
 ship: $(INSTALLED)
 	$(BIN)/python -m pytest tests/shipping
+
+mutants: $(INSTALLED)
+	$(BIN)/python tests/mutants.py
 
 lab: $(INSTALLED)
 	$(BIN)/jupyter-lab book

@@ -29,6 +29,7 @@ parts:
     chapters:
       - file: book/reference/api
       - file: book/reference/methods
+      - file: book/reference/limits
       - file: book/reference/graph-files
       - file: book/reference/primer
       - file: book/reference/notation

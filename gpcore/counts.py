@@ -20,6 +20,7 @@ from gpcore.problem import Problem
 from gpcore.spaces.graph import Graph
 
 LARGEST_SMALL_COMPONENT = 4
+FEWEST_HITS = 4
 RARE = (2.3, 40.0)  # mean counts, between which having no label is rare but still matters
 
 
@@ -128,7 +129,7 @@ def mean_errors(
                 errors *= np.exp(min(-scale, RARE[1]))
             if solve.left_out is not None:
                 errors[:, (log_unseen < -RARE[0]) & (counts == 0)] = 0
-                rare = (log_unseen < -RARE[0]) & (log_unseen - scale > -RARE[1])
+                rare = (log_unseen < -RARE[0]) & (log_unseen - scale > -RARE[1]) & (weights < 1)
                 if rare.any():
                     unseen = _when_unseen(weights, n, counts, rare, solve.left_out, rng)
                     errors[:, rare] += np.exp(log_unseen[rare] - scale) * unseen
@@ -156,22 +157,27 @@ def _when_unseen(
     """An unbiased estimate of each rare input's error, given that it has no label.
 
     Add t examples. An input that now holds exactly t, which is likely if t is its mean count,
-    has exactly n on the others; so its error without its own labels is a fair sample.
+    has exactly n on the others; so its error without its own labels is a fair sample. Where
+    few inputs would be hit like that, some are picked instead, and each gets a set without it.
     """
     chances = weights[rare]
     means = np.round(n * chances / (1 - chances)).astype(np.intp)
-    extra = rng.choice(means)
-    counts = counts + rng.multinomial(extra, weights)
-    hits = counts[rare] == extra
-    estimates = np.zeros((2, len(chances)))
-    if not hits.any():
-        return estimates
     hit_chance = np.zeros(len(chances))
     for t, copies in zip(*np.unique(means, return_counts=True), strict=True):
         ways = -np.log(n + t + 1) - special.betaln(n + 1, t + 1)
         logs = ways + special.xlogy(t, chances) + special.xlog1py(n, -chances)
         hit_chance += np.exp(logs) * copies / len(means)
-    estimates[:, hits] = solve(counts, np.flatnonzero(rare)[hits]) / hit_chance[hits]
+    inputs, estimates = np.flatnonzero(rare), np.zeros((2, len(chances)))
+    if hit_chance.sum() < FEWEST_HITS:
+        chosen = rng.permutation(len(inputs))[:FEWEST_HITS]
+        for i in chosen:
+            others = weights * (np.arange(len(weights)) != inputs[i])
+            estimates[:, [i]] = solve(rng.multinomial(n, others / others.sum()), inputs[[i]])
+        return estimates * len(inputs) / len(chosen)
+    extra = rng.choice(means)
+    counts = counts + rng.multinomial(extra, weights)
+    if (hits := counts[rare] == extra).any():
+        estimates[:, hits] = solve(counts, inputs[hits]) / hit_chance[hits]
     return estimates
 
 

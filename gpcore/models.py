@@ -1,10 +1,11 @@
 """What a student assumes, and what a teacher is."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from gpcore._arguments import finite_array, instance, real, settle
+from gpcore._names import split_names
 from gpcore.kernels.base import Kernel
 from gpcore.spaces.base import Space
 
@@ -31,23 +32,25 @@ class Target:
     """A teacher that is one fixed function, whose labels have noise of variance ``noise_var``.
 
     ``values`` holds the function at each row of ``Points`` or each vertex of a ``Graph``, or its
-    coefficient for each mode of ``Modes``. On a graph, a mapping or a pandas Series is read by
-    vertex name.
+    coefficient for each mode of ``Modes``. A mapping or a pandas Series is read by
+    vertex name, or by the index of the data frame behind ``Points``.
     """
 
     values: Any
     noise_var: float
+    _given: Any = field(default=None, init=False)  # the values with their names, if any
 
     def __post_init__(self) -> None:
-        named = dict(self.values.items()) if hasattr(self.values, "items") else None
-        numbers = finite_array(
-            "values",
-            list(self.values.values()) if isinstance(self.values, Mapping) else self.values,
-        )
+        names, plain = split_names(self.values)
+        if isinstance(self.values, Mapping):
+            settle(self, _given=dict(self.values))
+        elif names is not None:
+            settle(self, _given=self.values.copy())
+        numbers = finite_array("values", plain)
         if numbers.ndim != 1:
             raise ValueError(f"values must be a flat list, not of shape {numbers.shape}")
         numbers.flags.writeable = False
-        settle(self, values=numbers, _named=named)
+        settle(self, values=numbers)
         settle(self, noise_var=real("noise_var", self.noise_var, at_least=0))
 
     def __repr__(self) -> str:

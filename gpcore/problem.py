@@ -8,13 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpcore._arguments import Array, instance, one_of, real, settle
+from gpcore._names import in_order
 from gpcore.kernels.base import Zero
 from gpcore.kernels.eigenvalues import Eigenvalues
 from gpcore.kernels.random_walk import RandomWalk
 from gpcore.models import GP, Target, check_model
 from gpcore.spaces.base import Space
 from gpcore.spaces.finite import FiniteSpace
-from gpcore.spaces.graph import Graph
 from gpcore.spaces.modes import Modes
 
 
@@ -87,7 +87,7 @@ class Problem:
     @property
     def _most_examples(self) -> float:
         """The largest n that has a meaning."""
-        if self._plain_sampling or (size := self.space.size) is None:
+        if (size := self.space.size) is None or self._plain_sampling:
             return math.inf
         if isinstance(self.space, FiniteSpace):
             size = int(np.count_nonzero(self.space.input_weights))
@@ -106,10 +106,9 @@ class Problem:
 def _as_process(space: Space, target: Target) -> tuple[GP, float | Array]:
     """A GP and a mean that give the same curve as the target."""
     if isinstance(space, FiniteSpace):
-        size, named = space.size, getattr(target, "_named", None)
-        values = target.values
-        if named is not None and isinstance(space, Graph):
-            values = np.array(space._in_order("values", named), float)
+        size, values = space.size, target.values
+        if target._given is not None:
+            values = np.array(in_order("values", target._given, space._names), float)
     elif isinstance(space, Modes):
         size, values = sum(space.multiplicities), target.values
     else:

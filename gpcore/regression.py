@@ -1,15 +1,17 @@
 """Inference from one data set."""
 
 import math
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from gpcore._arguments import Array, Seed, finite_array, generator, integer, require_memory
 from gpcore._linalg import diagonal, gaussian_draws, whitening
+from gpcore._names import split_names
 from gpcore.models import GP, check_model
 from gpcore.spaces.base import Inputs, Space
+from gpcore.spaces.graph import Graph
 
 
 class Posterior:
@@ -20,7 +22,7 @@ class Posterior:
         mean(x) = μ + k(x)ᵀ K⁻¹ (y - μ),    variance(x) = C(x, x) - k(x)ᵀ K⁻¹ k(x)
     """
 
-    def __init__(self, space: Space, model: GP, x: Any, y: ArrayLike) -> None:
+    def __init__(self, space: Space, model: GP, x: Any, y: Any) -> None:
         check_model(space, model)
         self._space, self._model = space, model
         self._x, self._counts, means, self._scatter = merge_repeats(space, x, y)
@@ -83,9 +85,25 @@ class Posterior:
         return f"Posterior({self._model}, {int(self._counts.sum())} examples)"
 
 
-def merge_repeats(space: Space, x: Any, y: ArrayLike) -> tuple[Inputs, Array, Array, float]:
+def _by_vertex(x: Any, y: Any) -> Any:
+    """A mapping is read by name. A Series is read in order, unless that looks like a slip."""
+    if isinstance(y, Mapping):
+        if missing := [name for name in x if name not in y]:
+            raise ValueError(f"y has no label for the vertex {missing[0]!r}")
+        return [y[name] for name in x]
+    names = split_names(y)[0]
+    in_step = (None, tuple(x), tuple(range(len(x))), split_names(x)[0])
+    if names is not None and names not in in_step and set(names) == set(x):
+        raise ValueError(
+            "y names the vertices of x in another order; pass y.loc[x] or y.to_numpy()"
+        )
+    return y
+
+
+def merge_repeats(space: Space, x: Any, y: Any) -> tuple[Inputs, Array, Array, float]:
     """The distinct inputs, their counts and mean labels, and the squared scatter about those."""
-    inputs, labels = space._inputs(x), np.atleast_1d(finite_array("y", y))
+    inputs = space._inputs(x)
+    labels = np.atleast_1d(finite_array("y", _by_vertex(x, y) if isinstance(space, Graph) else y))
     if labels.shape != (len(inputs),):
         raise ValueError(
             f"y must have shape ({len(inputs)},), one label for each input, not {labels.shape}"
@@ -100,9 +118,10 @@ def merge_repeats(space: Space, x: Any, y: ArrayLike) -> tuple[Inputs, Array, Ar
     )
 
 
-def posterior(space: Space, model: GP, x: Any, y: ArrayLike) -> Posterior:
+def posterior(space: Space, model: GP, x: Any, y: Any) -> Posterior:
     """Condition a model on the labels y at the inputs x.
 
+    On a ``Graph``, x lists vertex names, and y may be a mapping from them.
     ``noise_var=0`` is the limit of small noise, so labels at a repeated input are averaged.
     A covariance too close to singular to invert is refused; no jitter is added.
     """

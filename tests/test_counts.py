@@ -75,3 +75,12 @@ def test_unlabelled_vertices_too_rare_to_meet_are_still_counted():
     for curve in curves(problem, [600]):
         assert_within_errors(curve.error, exact, curve.stderr, len(curve.samples))
         assert curve.stderr < 0.1 * exact
+
+
+def test_an_unseen_vertex_among_a_flood_of_labels():
+    """All the others are known exactly, which leaves the variance 1 / (C⁻¹)ᵢᵢ."""
+    graph, model = gp.Graph(PATH), gp.GP(gp.RandomWalk(3, 3), 0.1)
+    exact = np.mean(1 / np.linalg.inv(graph.covariance(model.kernel, range(5))).diagonal())
+    for curve in curves(gp.Problem(graph, model, test_on="unseen"), [10**8]):
+        assert_curve_matches(curve, exact, atol=1e-6)
+        assert curve.stderr > 0

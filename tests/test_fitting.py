@@ -56,7 +56,9 @@ def test_restarts_escape_a_flat_start():
     x = gp.Torus().sample_inputs(60, seed=0)
     y = np.sin(4 * np.pi * x) + np.random.default_rng(1).normal(0, 0.1, 60)
     lost = gp.GP(gp.RBF(2e-5), 1.0)
-    alone, helped = (gp.fit(gp.Torus(), lost, x, y, restarts=r, seed=0) for r in (0, 4))
+    with pytest.warns(gp.AccuracyWarning, match="do not settle lengthscale"):
+        alone = gp.fit(gp.Torus(), lost, x, y, restarts=0)
+    helped = gp.fit(gp.Torus(), lost, x, y, seed=0)
     assert alone.kernel.lengthscale < 1e-3 < 0.05 < helped.kernel.lengthscale
 
 
@@ -66,6 +68,7 @@ def test_it_warns_when_the_data_leave_a_parameter_unsettled():
     assert tuned.noise_var < 1e-8
 
 
+@pytest.mark.filterwarnings("ignore:these data do not settle")
 @pytest.mark.parametrize("seed", range(10))
 def test_a_steep_start_does_not_leap_the_peak(seed):
     space, rng = gp.Torus(), np.random.default_rng(seed)

@@ -8,10 +8,9 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from gpcore._arguments import AccuracyWarning, Seed, generator, instance, integer, one_of
-from gpcore.fitting.search import Optimum, Search, optimise
+from gpcore.fitting.objective import Objective, Optimum, optimise
 from gpcore.kernels.random_walk import RandomWalk
 from gpcore.models import GP, check_model
 from gpcore.spaces.base import Space
@@ -23,7 +22,7 @@ def fit(
     space: Space,
     model: GP,
     x: Any,
-    y: ArrayLike,
+    y: Any,
     *,
     fixed: str | Collection[str] = (),
     fit_mean: bool = False,
@@ -46,15 +45,17 @@ def fit(
     instance("fixed", fixed, Collection, '["noise_var"]')
     restarts, rng = integer("restarts", restarts, at_least=0), generator(seed)
     held, kernel = {fixed} if isinstance(fixed, str) else set(fixed), model.kernel
+    if "mean" in held:
+        raise ValueError("fixed need not name the mean, which is held unless fit_mean=True")
     whole = ("p", "a") if isinstance(kernel, RandomWalk) else ()
 
     def tuned(start: GP, restarts: int) -> Optimum:
-        search = Search(space, start, x, y, fit_mean)
+        objective = Objective(space, start, x, y, fit_mean)
         for name in held:
-            one_of("each name in fixed", name, *search.ranges, *whole)
+            one_of("each name in fixed", name, *objective.ranges, *whole)
         for name in held.difference(whole):
-            search.hold(name)
-        return optimise(search, restarts, rng)
+            objective.hold(name)
+        return optimise(objective, restarts, rng)
 
     best = tuned(model, restarts)
     if isinstance(kernel, RandomWalk) and "p" not in held:

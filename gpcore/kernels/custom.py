@@ -1,12 +1,13 @@
 """A user's own kernel."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from gpcore._arguments import Array, finite_array, settle
 from gpcore._linalg import diagonal
+from gpcore._names import Names, split_names
 from gpcore.kernels.base import Kernel
 
 
@@ -20,12 +21,13 @@ class Custom(Kernel):
     """
 
     function_or_matrix: Any
+    _labels: Names | None = field(default=None, init=False)
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if not callable(self.function_or_matrix):
             matrix = checked_covariance(finite_array("the matrix", self.function_or_matrix))
-            settle(self, function_or_matrix=matrix)
+            settle(self, _labels=split_names(self.function_or_matrix)[0], function_or_matrix=matrix)
 
     def among(self, x: Array) -> Array:
         """The covariance of the rows of x."""

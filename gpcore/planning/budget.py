@@ -10,6 +10,7 @@ from scipy import special
 from gpcore._arguments import Array, Seed, generator, instance, integer, positive
 from gpcore.planning.curves import Source, chosen_method
 from gpcore.problem import Problem
+from gpcore.spaces.finite import FiniteSpace
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -19,11 +20,13 @@ class Budget:
     Attributes:
         n: the fewest examples from which on the error stays at or below the target, or None if
             the target is unreachable.
-        low: the lower end of a 95% interval for n, or None if the target is surely unreachable.
+        low: the lower end of a 95% interval for n, or None if that too is out of reach.
         high: its upper end, or None if the target may be unreachable. The interval covers
             sampling error only, not a wrong teacher or the approximations of a theory.
         floor: for an unreachable target, the error at ``searched_to``, to 5% or better;
             otherwise None.
+        levelled_off: whether the curve had stopped falling there, or the inputs had run out.
+            If not, a larger ``max_n`` may reach the target.
         searched_to: the largest number of examples that was tried.
         target_error: the target.
         method: how the curve was found.
@@ -33,6 +36,7 @@ class Budget:
     low: int | None
     high: int | None
     floor: float | None
+    levelled_off: bool
     searched_to: int
     target_error: float
     method: str
@@ -44,6 +48,11 @@ class Budget:
 
     def __repr__(self) -> str:
         target = f"an error of {self.target_error:.4g}"
+        if self.n is None and not self.levelled_off:
+            return (
+                f"not reached: {target} needs more than {self.searched_to:,} examples, at which "
+                f"it is {self.floor:.4g} ({self.method}); max_n sets how far to look"
+            )
         if self.n is None:
             return (
                 f"unreachable: {target} is below the floor of {self.floor:.4g}, "
@@ -83,19 +92,23 @@ class Search:
 
     def scan(self, rises_until: int, limit: int) -> None:
         """Go up in n until the error is below the target and can no longer rise."""
-        matched = self.source.problem.matched
-        ratio = 1.05 if self.source.is_cheap else 2 if matched else 2**0.5
-        grid, size = [0], self.source.problem.space.size or limit
+        problem = self.source.problem
+        grid, size = [0], problem.space.size or limit
+        # The eigenvalue theory takes all sizes at once, unless a plain scan is as quick.
+        at_once = self.source.is_cheap and (
+            not problem.matched or isinstance(problem.space, FiniteSpace)
+        )
+
+        def step(n: int) -> float:
+            if at_once:
+                return 1.05
+            if n < size and not problem.matched:
+                return 2**0.5  # fine enough to notice a peak
+            return 2 if n < rises_until else 5
+
         while grid[-1] < limit:
-            step = (
-                ratio
-                if self.source.is_cheap or grid[-1] < size
-                else 2
-                if grid[-1] < rises_until
-                else 5
-            )
-            grid.append(min(limit, max(grid[-1] + 1, round(grid[-1] * step))))
-        first = limit if self.source.is_cheap else min(64, size) if matched else rises_until
+            grid.append(min(limit, max(grid[-1] + 1, round(grid[-1] * step(grid[-1])))))
+        first = min(64, size) if problem.matched and not at_once else rises_until
         self.measure([n for n in grid if n <= first], rough=True)
         for n in (n for n in grid if n > first):
             last = self.points[max(self.points)]
@@ -180,17 +193,26 @@ def examples_needed(
         search.scan(rises_until, int(min(limit, problem._most_examples)))
         while search.refine():
             pass
-    # Every step of the search would repeat a warning, with other numbers in it.
-    for warning in {str(w.message)[:30]: w for w in reversed(caught)}.values():
-        warnings.warn(warning.message, stacklevel=2)
     low, n, high = (search.crossing(side) for side in (-1, 0, 1))
     last = max(search.points)
-    floor = float(search.points[last].error) if n is None else None
+    if source.is_cheap:
+        source.curve([last if n is None else n], seed=0)  # warns if the theory misleads just there
+    else:
+        # Every step of the search would repeat a warning, with other numbers in it.
+        for warning in {str(w.message)[:30]: w for w in reversed(caught)}.values():
+            warnings.warn(warning.message, stacklevel=2)
+    end, earlier = (
+        search.points[last],
+        search.points[max(k for k in search.points if 4 * k <= last)],
+    )
+    flat = last >= rises_until and earlier.error - end.error <= 0.02 * end.error + earlier.margin
+    floor = float(end.error) if n is None else None
     return Budget(
         n=n,
         low=low,
         high=high,
         floor=floor,
+        levelled_off=bool(flat or last >= problem._most_examples),
         searched_to=last,
         target_error=target,
         method=source.method,

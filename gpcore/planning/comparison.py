@@ -121,17 +121,13 @@ def compare_students(
         needed = budgets[problem].n
         return math.inf if needed is None else needed
 
-    def reachable(fewest: float) -> int:
-        if math.isinf(fewest):
-            nearest = min(budgets.values(), key=lambda budget: budget.floor or 0)
-            raise ValueError(f"target_error is out of the reference's reach; {nearest}")
-        return int(fewest)
-
     size = None if n is None else integer("n", n, at_least=0)
     if target_error is not None:
         fewest = {name: labels(rival, target_error) for name, rival in rivals.items()}
         reference = min(fewest, key=fewest.__getitem__)
-        baseline = reachable(labels(rivals[reference], target_error))
+        if math.isinf(fewest[reference]):
+            raise ValueError(f"target_error is beyond {reference}: {budgets[rivals[reference]]}")
+        baseline = int(fewest[reference])
         size = baseline if size is None else size
     assert size is not None
     curves = {p: Source(p, method, rel_stderr, n_jobs).curve([size], shared) for p in everyone}
@@ -139,7 +135,17 @@ def compare_students(
         reference = min(rivals, key=lambda name: curves[rivals[name]].error[0])
         # A hair above, so that rounding cannot cost the reference a label.
         target_error = float(curves[rivals[reference]].error[0]) * (1 + 1e-9) + 1e-300
-        baseline = reachable(labels(rivals[reference], target_error))
+        baseline = size
+        budgets[rivals[reference]] = Budget(
+            n=size,
+            low=size,
+            high=size,
+            floor=None,
+            levelled_off=False,
+            searched_to=size,
+            target_error=target_error,
+            method=method,
+        )
 
     rows = [curves[problem] for problem in problems.values()]
     errors, believed = np.array([(row.error[0], row.believed_error[0]) for row in rows]).T
@@ -163,7 +169,10 @@ def compare_students(
 
 
 def _excess(curve: Curve, reference: Curve) -> tuple[float, float]:
-    """Paired over the repeats that both have, so that their shared scatter cancels."""
-    count = min(len(curve.samples), len(reference.samples))
-    gaps = curve.samples[:count, 0] - reference.samples[:count, 0]
-    return gaps.mean(), gaps.std(ddof=1) / count**0.5 if count > 1 else 0.0
+    """The repeats that both have share their training sets, so much of their scatter cancels."""
+    first, second = curve.samples[:, 0], reference.samples[:, 0]
+    count = min(len(first), len(second))
+    shared = np.cov(first[:count], second[:count])[0, 1] if count > 1 else 0.0
+    variance = curve.stderr[0] ** 2 + reference.stderr[0] ** 2
+    variance -= 2 * shared / max(len(first), len(second))
+    return curve.error[0] - reference.error[0], math.sqrt(max(variance, 0))

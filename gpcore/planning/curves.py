@@ -17,7 +17,9 @@ def chosen_method(problem: Problem, method: str) -> str:
     if method != "auto":
         return method
     if isinstance(problem.space, Ensemble):
-        return "cavity" if problem.student.noise_var and not problem._offset else "simulation"
+        light_tails = getattr(problem.space, "shape", 3) > 2
+        applies = light_tails and problem.student.noise_var and not problem._offset
+        return "cavity" if applies else "simulation"
     simulated = isinstance(problem.space, FiniteSpace) or not problem._plain_sampling
     return "simulation" if simulated else "eigenvalue"
 
@@ -59,7 +61,7 @@ class Source:
         space = self.problem.space
         if self.is_cheap:
             return 10**12, 10**12
-        if isinstance(space, FiniteSpace | Ensemble) or (space.size or 2**99) <= 1024:
-            size = space.size or 1
+        size = space.size
+        if size is not None and (size <= 1024 or isinstance(space, FiniteSpace | Ensemble)):
             return 4 * size, size * (100 if size > 2000 else 10_000)
         return 1024, 2048

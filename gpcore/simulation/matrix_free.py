@@ -19,18 +19,22 @@ from gpcore.problem import Problem
 from gpcore.spaces.graph import Graph
 from gpcore.spaces.walk import Walk
 
-MOST_DENSE = 2000
+FEWEST_VERTICES = 2000
 MOST_ITERATIONS = 20_000
 
 
-def suits(problem: Problem, size: int) -> bool:
-    """Iterations grow as 1/σ, so at low noise the dense method stays quicker for longer."""
+def suits(problem: Problem, size: int, largest_n: int) -> bool:
+    """Iterations grow as √ν/σ, so at low noise the dense method stays quicker for longer."""
     student = problem.student
     walks = isinstance(student.kernel, RandomWalk) and isinstance(
         problem._truth.kernel, RandomWalk | Zero
     )
     ratio = student.noise_var / student.kernel.variance
-    return walks and ratio > 0 and size > MOST_DENSE * (1 if ratio >= 1e-4 else 3)
+    return (
+        walks
+        and ratio > 0
+        and size > FEWEST_VERTICES * (1 if ratio >= max(1e-4, 1e-6 * largest_n / size) else 3)
+    )
 
 
 def floats(size: int, sizes: int) -> int:

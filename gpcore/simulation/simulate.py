@@ -66,7 +66,9 @@ def simulate_curve(
     sizes = whole_numbers("n", n)
     problem._check_sizes(sizes)
     space = problem.space
-    if isinstance(space, Graph | Ensemble) and matrix_free.suits(problem, space.size):
+    if isinstance(space, Graph | Ensemble) and matrix_free.suits(
+        problem, space.size, int(sizes.max())
+    ):
         curve = sampler.curve(
             "simulation",
             sizes,

@@ -73,7 +73,10 @@ def _from_networkx(graph: Any, weight: str | bool | None) -> Edges:
 def _from_matrix(source: Any, weighted: bool) -> Edges:
     values: Any = source if sparse.issparse(source) else finite_array("source", source)
     if values.ndim != 2 or values.shape[0] != values.shape[1]:
-        raise ValueError(f"source must be a square adjacency matrix, not of shape {values.shape}")
+        raise ValueError(
+            f"source must be a square adjacency matrix, not of shape {values.shape}; for a "
+            "list of edges, pass networkx.Graph(edges)"
+        )
     check_size(values.shape[0], getattr(values, "nnz", 0) // 2)
     names: Sequence[Hashable] = range(values.shape[0])
     if hasattr(source, "columns"):

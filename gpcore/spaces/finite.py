@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from gpcore._arguments import Array, non_negative_vector, require_memory
 from gpcore._linalg import ROUNDING, column_dots
+from gpcore._names import Names
 from gpcore.kernels.base import Kernel, Zero
 from gpcore.kernels.custom import Custom
 from gpcore.spaces.base import Inputs, Space, Spectrum
@@ -18,6 +19,7 @@ class FiniteSpace(Space):
     """V inputs, drawn with the probabilities ``input_weights``."""
 
     input_weights: Array
+    _names: Names | None  # of the inputs, for values that come with names
     _covariances: dict[Kernel, Covariance]
 
     @property
@@ -54,6 +56,10 @@ class FiniteSpace(Space):
             raise ValueError(
                 f"the kernel's matrix has {len(given)} rows, but the space has {self.size} inputs"
             )
+
+        labels = kernel._labels if isinstance(kernel, Custom) else None
+        if labels and self._names and labels not in (tuple(self._names), tuple(range(self.size))):
+            raise ValueError("the kernel's rows are not named as the inputs are, in their order")
 
     def _prior_variance(self, kernel: Kernel, x: Inputs) -> Array:
         return self._covariance(kernel).variances()[x[..., 0]]

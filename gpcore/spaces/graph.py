@@ -11,6 +11,7 @@ from scipy import sparse
 from scipy.sparse import csgraph
 
 from gpcore._arguments import Array, Indices, Seed, generator, instance, integer
+from gpcore._names import in_order
 from gpcore.kernels.base import Kernel
 from gpcore.kernels.custom import Custom
 from gpcore.kernels.random_walk import RandomWalk
@@ -53,7 +54,8 @@ class Graph(FiniteSpace):
         instance("weight", weight, (str, bool, type(None)), '"weight", True or None')
         edges = edges_of(source, weight)
         self.adjacency, self.vertices = simplify(edges), tuple(edges.names)
-        weights = self._in_order("input_weights", input_weights)
+        self._names = self.vertices
+        weights = in_order("input_weights", input_weights, self.vertices)
         self.input_weights = probabilities(weights, len(self.vertices))
         self._covariances = {}
 
@@ -89,31 +91,21 @@ class Graph(FiniteSpace):
     def _positions(self) -> dict[Hashable, int]:
         return {name: i for i, name in enumerate(self.vertices)}
 
-    def _find(self, argument: str, names: Any) -> Indices:
-        if isinstance(names, str) or not isinstance(names, Iterable):
-            raise TypeError(f"{argument} must be a list of vertex names, such as [{names!r}]")
+    def _inputs(self, x: Any) -> Inputs:
+        if isinstance(x, str) or not isinstance(x, Iterable):
+            raise TypeError(f"x must be a list of vertex names, such as [{x!r}]")
+        names = list(x)
+        if any(isinstance(name, bool | np.bool_) for name in names):
+            raise TypeError("x must be a list of vertex names, not a mask")
         try:
-            return np.array([self._positions[name] for name in names], np.intp)
+            return np.array([self._positions[name] for name in names], np.intp)[:, None]
         except KeyError as error:
             raise ValueError(
-                f"{argument} names {error.args[0]!r}, which is not a vertex; the names are like "
+                f"x names {error.args[0]!r}, which is not a vertex; the names are like "
                 f"{self.vertices[0]!r}"
             ) from None
         except TypeError:
-            raise TypeError(f"{argument} must be a flat list of vertex names") from None
-
-    def _inputs(self, x: Any) -> Inputs:
-        return self._find("x", x)[:, None]
-
-    def _in_order(self, argument: str, values: Any) -> Any:
-        """A mapping from names, or a pandas Series, as a list; anything else as it is."""
-        if not hasattr(values, "items"):
-            return values
-        by_name = dict(values.items())
-        self._find(argument, by_name)
-        if missing := [name for name in self.vertices if name not in by_name]:
-            raise ValueError(f"{argument} has no entry for the vertex {missing[0]!r}")
-        return [by_name[name] for name in self.vertices]
+            raise TypeError("x must be a flat list of vertex names") from None
 
     @cached_property
     def _components(self) -> Indices:

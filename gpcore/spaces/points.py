@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gpcore._arguments import Array, Seed, finite_array, generator, integer
+from gpcore._names import in_order, split_names
 from gpcore.kernels.base import Kernel
 from gpcore.kernels.custom import Custom, checked_covariance
 from gpcore.kernels.dot_product import DotProduct
@@ -22,8 +23,9 @@ MOST_ROWS = 10_000
 class Points(FiniteSpace):
     """The rows of an array or data frame of numbers, at most 10,000 of them.
 
-    An input is a row number, counted from 0; rows of X themselves are accepted too. Equal rows
-    stay distinct inputs. Columns are used as they are, so scale them first if their units differ.
+    An input is a row number, counted from 0; rows of X themselves are accepted too, each
+    standing for its last copy. Equal rows stay distinct inputs.
+    Columns are used as they are, so scale them first if their units differ.
     ``input_weights`` says how often each row is drawn, for training and testing alike.
 
     Attributes:
@@ -34,7 +36,9 @@ class Points(FiniteSpace):
 
     def __init__(self, X: Any, *, input_weights: ArrayLike | None = None) -> None:
         self.X = _table(X)
-        self.input_weights = probabilities(input_weights, len(self.X))
+        self._names = split_names(X)[0]
+        weights = in_order("input_weights", input_weights, self._names)
+        self.input_weights = probabilities(weights, len(self.X))
         self._covariances = {}
 
     def sample_inputs(self, n: int, seed: Seed = None) -> Inputs:
@@ -49,16 +53,21 @@ class Points(FiniteSpace):
         return Computed(partial(_between, kernel), self.X)
 
     def _inputs(self, x: Any) -> Inputs:
+        if hasattr(x, "get_loc") and self._names not in (None, tuple(range(self.size))):
+            raise ValueError("x must list row numbers, not index labels; see Index.get_indexer")
         given = np.atleast_1d(finite_array("x", x))
         if given.ndim == 2 and given.shape[1] == self.X.shape[1]:
             numbers = {(row + 0.0).tobytes(): i for i, row in enumerate(self.X)}
             found = np.array([numbers.get((row + 0.0).tobytes(), -1) for row in given], np.intp)
             if (found < 0).any():
-                raise ValueError(f"row {found.argmin()} of x is not a row of the space's table")
+                raise ValueError(
+                    f"row {found.argmin()} of x is not a row of the space's table; to predict at "
+                    "new rows, add them to the table with input_weights of 0"
+                )
             return found[:, None]
         if (
             given.ndim > 1
-            or np.asarray(x).dtype == bool
+            or (given.size and np.asarray(x).dtype.kind not in "iu")
             or not np.isin(given, range(self.size)).all()
         ):
             raise ValueError(

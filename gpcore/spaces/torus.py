@@ -21,7 +21,7 @@ MOST_SHIFTS = {1: 100_000, 2: 100}
 class Torus(Space):
     """Uniform inputs on [0, 1]^dim with periodic boundaries, for ``dim`` 1 or 2.
 
-    A kernel is summed over integer shifts, so that C(x, x) is a little above its ``variance``.
+    A kernel is summed over integer shifts, so C(x, x) exceeds its ``variance``, by much if l ≳ 1.
     Its eigenvalues are its Fourier transform at the integer vectors q::
 
         C(x, x') = Σₘ C(‖x - x' + m‖) = Σ_q Λ_q exp(2πi q·(x - x'))

@@ -56,7 +56,8 @@ def test_distinct_labels_have_an_exact_answer_and_a_floor():
 def test_what_a_student_cannot_learn_is_its_floor():
     teacher = gp.GP(gp.DotProduct([0.25, 1]), 0.1)
     problem = gp.Problem(gp.Hypercube(50), gp.GP(gp.Linear(), 0.1), teacher=teacher)
-    assert gp.examples_needed(problem, 0.2).floor == pytest.approx(0.25)
+    budget = gp.examples_needed(problem, 0.2)
+    assert budget.levelled_off and budget.floor == pytest.approx(0.25)
 
 
 def test_on_an_ensemble_it_uses_the_cavity_method():
@@ -64,3 +65,15 @@ def test_on_an_ensemble_it_uses_the_cavity_method():
         gp.Problem(gp.RegularGraphs(3, 60), WHITE, replace=False), 0.501, seed=0
     )
     assert (budget.n, budget.method) == (33, "cavity")
+
+
+def test_a_search_that_merely_ends_is_not_called_unreachable():
+    budget = gp.examples_needed(gp.Problem(gp.Torus(), gp.GP(gp.OU(0.1), 0.1)), 0.01, max_n=100)
+    assert budget.n is None and not budget.levelled_off and repr(budget).startswith("not reached")
+
+
+def test_a_matched_search_stops_before_the_theory_underflows():
+    problem = gp.Problem(gp.Torus(), gp.GP(gp.RBF(0.1), 0))
+    n = gp.examples_needed(problem, 0.01).n
+    before, after = gp.predict_curve(problem, [n - 1, n]).error
+    assert before > 0.01 >= after

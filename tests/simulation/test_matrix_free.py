@@ -14,7 +14,7 @@ STUDENT = gp.GP(gp.RandomWalk(2, 4), 0.02)
 @pytest.fixture
 def sparse_only(monkeypatch):
     def switch():
-        monkeypatch.setattr(matrix_free, "MOST_DENSE", 0)
+        monkeypatch.setattr(matrix_free, "FEWEST_VERTICES", 0)
         monkeypatch.setattr(walk, "MOST_DENSE", 0)
 
     return switch

@@ -52,7 +52,7 @@ def test_names_are_kept_and_used():
     )
     assert (graph.vertices, graph.num_vertices, graph.num_edges) == (("Zoë", (0, 1), 7), 3, 2)
     assert graph.sample_inputs(3).tolist() == [7, 7, 7]
-    found = gp.posterior(graph, gp.GP(gp.RandomWalk(2, 1), 0), [(0, 1)], [2.0])
+    found = gp.posterior(graph, gp.GP(gp.RandomWalk(2, 1), 0), [(0, 1)], {7: 5.0, (0, 1): 2.0})
     assert found.mean(graph.vertices) == pytest.approx([2**0.5, 2, 2**0.5])
 
 

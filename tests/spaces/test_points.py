@@ -72,3 +72,13 @@ def test_a_target_on_a_forest_by_name(compute):
     named = gp.Problem(graph, student, teacher=gp.Target(backwards, 0.2))
     curve = compute(named, 4, rel_stderr=0.02, seed=0, n_jobs=1)
     assert_curve_matches(curve, *enumerated_errors(listed, graph.vertices, 4))
+
+
+def test_named_values_follow_the_index_of_the_table():
+    frame, values = pd.DataFrame(X, index=list("dcba")), pd.Series(VALUES, list("dcba"))
+    space = gp.Points(frame, input_weights={"a": 4, "b": 3, "c": 2, "d": 1})
+    first, second = (
+        gp.predict_curve(gp.Problem(where, gp.GP(gp.RBF(1), 1), teacher=gp.Target(given, 0)), 1)
+        for where, given in [(space, values.sort_index()), (SPACE, VALUES)]
+    )
+    assert first.error == second.error

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gpcore._arguments import Array, Indices
+from gpcore._arguments import Array, Indices, whole_numbers
 from gpcore.counts import Solver, mean_errors, nested_counts, small_components, with_own_labels
 from gpcore.problem import Problem
 from gpcore.sampling import Estimator
@@ -24,6 +24,8 @@ def network_on(problem: Problem, seen: Graph, true: Graph) -> Network:
 def graph_estimator(
     problem: Problem, graph: Graph, n: Array, rng: np.random.Generator
 ) -> Estimator:
+    whole_numbers("n", np.floor(n))  # counts must fit an integer
+
     def prepare(rng: np.random.Generator) -> tuple[Graph, Network]:
         seen = graph._thinned(problem.edge_fraction, rng)
         return seen, network_on(problem, seen, graph)

@@ -25,7 +25,7 @@ LEAST_NOISE = 1e-9  # of the prior variance; below it, K is close to singular
 STEP = 1e-5  # for the central difference of C in a log-parameter
 
 
-class Search:
+class Objective:
     """Minus the log evidence, as a function of the logarithms of the free parameters.
 
     A free noise level is measured relative to the variance, so that a box keeps K invertible.
@@ -118,12 +118,12 @@ class Search:
         return float(cost) / (2 * self.n), np.array(gradient) / (2 * self.n), model
 
 
-def _descend(search: Search, start: Array, bounds: Any) -> tuple[float, Array]:
+def _descend(objective: Objective, start: Array, bounds: Any) -> tuple[float, Array]:
     # The first step is as long as the gradient. Unscaled, it can leap the peak onto a flat.
-    scale = max(1.0, 2 * float(np.linalg.norm(search.evaluate(start)[1])))
+    scale = max(1.0, 2 * float(np.linalg.norm(objective.evaluate(start)[1])))
 
     def scaled(point: Array, /, *_: Any, **__: Any) -> tuple[float, Array]:
-        cost, gradient, _model = search.evaluate(point)
+        cost, gradient, _model = objective.evaluate(point)
         return cost / scale, gradient / scale
 
     options: Any = {"ftol": 1e-11 / scale, "gtol": 1e-7 / scale}
@@ -139,19 +139,19 @@ class Optimum(NamedTuple):
     unsettled: list[str]  # the parameters that would do as well at the edge of their range
 
 
-def optimise(search: Search, restarts: int, rng: np.random.Generator) -> Optimum:
-    low, first, last, high = np.log(list(search.ranges.values())).reshape(-1, 4).T
-    best = np.clip(search.point_of(search.model), low, high)
+def optimise(objective: Objective, restarts: int, rng: np.random.Generator) -> Optimum:
+    low, first, last, high = np.log(list(objective.ranges.values())).reshape(-1, 4).T
+    best = np.clip(objective.point_of(objective.model), low, high)
     if best.size:
         starts = [best, *rng.uniform(first, last, (restarts, best.size))]
         progress = tqdm(starts, desc="fit", unit=" starts", delay=2, leave=False)
-        runs = [_descend(search, start, optimize.Bounds(low, high)) for start in progress]
+        runs = [_descend(objective, start, optimize.Bounds(low, high)) for start in progress]
         best = min(runs, key=lambda run: run[0])[1]
-    cost, _, model = search.evaluate(best)
+    cost, _, model = objective.evaluate(best)
     unsettled = []
-    for index, name in enumerate(search.ranges):
+    for index, name in enumerate(objective.ranges):
         edge = best.copy()
         edge[index] = min(low[index], high[index], key=lambda end: abs(end - best[index]))
-        if math.isfinite(cost) and search.n * (search.evaluate(edge)[0] - cost) < 1e-3:
+        if math.isfinite(cost) and objective.n * (objective.evaluate(edge)[0] - cost) < 1e-3:
             unsettled.append(name)
     return Optimum(cost, model, unsettled)
