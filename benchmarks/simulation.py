@@ -12,7 +12,7 @@ import gpcore as gp
 
 PROBLEM = figure_1(0.01)
 SIZES = np.geomspace(2, 600, 20).round().astype(int)
-REPEATS = 100
+REPEATS = 60
 CORNERS = gp.Hypercube(10).all_inputs()
 RNG = np.random.default_rng(0)
 TEACHERS = gp.sample_prior(PROBLEM.space, PROBLEM.teacher, CORNERS, REPEATS, RNG)
