@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.linalg import solve_banded
+from scipy.linalg import lapack
 
 from gpcore._arguments import Array
 from gpcore._linalg import diagonal
@@ -114,9 +114,11 @@ def _solve_cyclic(band: Array, lower: int, right: Array) -> Array:
     """
     size, count = band.shape
     upper = count - 1 - lower
-    packed = np.zeros((count, size))
-    for j in range(count):
-        packed[count - 1 - j] = np.roll(band[:, j], j - lower)
+    packed = np.zeros((size + count, lower + count))  # LAPACK's layout, transposed and padded
+    for start in range(0, size, 2048):  # in blocks that fit the cache
+        block = band[start : start + 2048]
+        for j in range(count):
+            packed[start + j : start + j + len(block), -1 - j] = block[:, j]
     edge = np.r_[:lower, size - upper : size]
     columns = edge[:, None] + np.arange(count) - lower
     wrapped = np.where((columns < 0) | (columns >= size), band[edge], 0)
@@ -126,7 +128,11 @@ def _solve_cyclic(band: Array, lower: int, right: Array) -> Array:
     sources[edge[used], right.shape[1] :] = np.eye(used.sum())
     # A faint background keeps the solutions, which decay, out of the slow subnormal range.
     sources += 1e-200
-    solved = solve_banded((lower, upper), packed, sources, overwrite_b=True, check_finite=False)
+    *_, solved, singular = lapack.dgbsv(
+        lower, upper, packed[lower : lower + size].T, sources, overwrite_ab=True, overwrite_b=True
+    )
+    if singular:
+        raise ValueError("the kernel matrix is singular to rounding; raise noise_var")
     coupled = np.einsum("ij,ijk->ik", wrapped[used], solved[columns[used] % size])
     plain, responses = np.hsplit(solved, [right.shape[1]])
     reach, feedback = np.hsplit(coupled, [right.shape[1]])

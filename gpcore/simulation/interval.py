@@ -5,6 +5,8 @@ teacher and the noise, with weights b, so its mean square is bᵀC*b + σ*² Σ 
 make the cross terms vanish on average, and test inputs far apart keep them small.
 """
 
+import math
+
 import numpy as np
 
 from gpcore._arguments import Array, Indices, require_memory
@@ -33,13 +35,16 @@ def interval_estimator(problem: Problem, sizes: Indices) -> Estimator:
     require_memory(floats, f"simulating n={sizes[-1]}", "lower n, or use predict_curve")
     small = nested_estimator(problem, sizes[:split]) if split else None
     modes = spectrum(problem.space, problem.student.kernel)
+    # The largest sizes cost most and scatter least. Beside them the others get more training
+    # sets, so that fewer repeats do.
+    rounds = int(np.clip(sizes[-1] // 12_500, 1, 8))
 
     def mean_errors(n: int, rng: np.random.Generator) -> Array:
         # Errors decorrelate over the shortest wavelength that the student can resolve.
         resolved = modes.multiplicities[n * modes.eigenvalues > problem.student.noise_var].sum()
         count = max(1, int(min(resolved, n) / 16))
         each = []
-        for _ in range(-(-FEWEST_INPUTS // n)):
+        for _ in range(math.ceil(FEWEST_INPUTS * rounds**0.5 / n)):
             test = (np.arange(count * PROBES) + rng.random()) / (count * PROBES)
             signs = np.tile(np.eye(PROBES), (count, 1)) * rng.choice([-1, 1], (len(test), 1))
             each.append(probe_errors(problem, pair, rng.random(n), test, signs))
@@ -51,9 +56,13 @@ def interval_estimator(problem: Problem, sizes: Indices) -> Estimator:
         large = {"error": error, "believed_error": believed}
         if small is None:
             return large
-        return {name: np.append(first, large[name]) for name, first in small.draw(rng).items()}
+        first = [small.draw(rng) for _ in range(rounds)]
+        return {
+            name: np.append(np.mean([one[name] for one in first], axis=0), large[name])
+            for name in large
+        }
 
-    return Estimator(draw, max(floats, small.floats if small else 0))
+    return Estimator(draw, max(floats, small.floats if small else 0), max(8, 20 // rounds))
 
 
 def _fast_kernels(problem: Problem) -> Pair | None:
