@@ -26,10 +26,11 @@ def report(name: str, graph: gp.Graph) -> None:
     sizes = (graph.num_vertices * np.geomspace(0.01, 1, 10)).round()
     seconds, curve = timed(partial(gp.simulate_curve, problem, sizes, seed=0))
     repeats = len(curve.samples)
+    cost = 1e6 * seconds / graph.num_edges / repeats
     print(
         f"{name}, {graph}: {seconds:.0f} s for {repeats} repeats, to "
-        f"{(curve.stderr / curve.error).max():.2%}; {1e6 * seconds / graph.num_edges:.0f} µs an "
-        f"edge; peak memory so far {peak_gigabytes():.2f} GB"
+        f"{(curve.stderr / curve.error).max():.2%}; {cost:.0f} µs for each edge and repeat; "
+        f"peak memory so far {peak_gigabytes():.2f} GB"
     )
 
 

@@ -15,6 +15,8 @@ from gpcore.spaces.finite import FiniteSpace
 from gpcore.spaces.graph import Graph
 from gpcore.spaces.hypercube import Hypercube
 
+MOST_SETS = 16  # in one repeat
+
 
 def dense_draw(
     problem: Problem, sizes: Indices, space: FiniteSpace, rng: np.random.Generator
@@ -26,9 +28,21 @@ def dense_draw(
         small = small_components(problem, seen, space)
     own = seen._covariance(problem.student.kernel).matrix
     taught = space._second_moment(problem._truth.kernel, problem._offset)
-    return mean_errors(
-        problem, space.input_weights, sizes, _solver(problem, own, taught), small, rng
-    )
+    solve, weights = _solver(problem, own, taught), space.input_weights
+    found = mean_errors(problem, weights, sizes, solve, small, rng)
+    if isinstance(space, Graph):
+        return found
+    # A few rows of a table decide its whole fit, so small sizes scatter most. They also cost
+    # least, and so take further, ever shorter training sets into a running mean.
+    for count in range(2, MOST_SETS + 1):
+        short = sizes[sizes <= min(sizes[-1], space.size) / count**0.75]
+        if not short.any():
+            break
+        more = mean_errors(problem, weights, short, solve, small, rng)
+        for name in ("error", "believed_error", "input_errors"):
+            mean = found[name][: len(short)]
+            mean += (more[name] - mean) / count
+    return found
 
 
 def dense_floats(size: int, sizes: int) -> int:
