@@ -2,6 +2,7 @@
 
 import math
 import os
+from functools import cache
 from numbers import Integral, Real
 from typing import Any
 
@@ -18,7 +19,7 @@ class AccuracyWarning(UserWarning):
 
 
 def real(name: str, value: object, *, at_least: float = -math.inf) -> float:
-    if isinstance(value, bool) or not isinstance(value, Real):
+    if isinstance(value, bool) or not isinstance(value, (float, Real)):
         raise TypeError(f"{name} must be a number, not {value!r}")
     number = float(value)
     if not math.isfinite(number):
@@ -36,7 +37,7 @@ def positive(name: str, value: object) -> float:
 
 
 def integer(name: str, value: object, *, at_least: int) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral):
+    if isinstance(value, bool) or not isinstance(value, (int, Integral)):
         raise TypeError(f"{name} must be an integer, not {value!r}")
     if int(value) < at_least:
         raise ValueError(f"{name} must be at least {at_least}, not {value}")
@@ -62,7 +63,7 @@ def finite_array(name: str, values: ArrayLike) -> Array:
         array = array.astype(float)
     except (TypeError, ValueError, OverflowError):
         raise TypeError(f"{name} must be an array of real numbers, not {values!r:.80}") from None
-    if not np.isfinite(array).all():
+    if np.count_nonzero(np.isfinite(array)) < array.size:
         first = np.argwhere(~np.isfinite(np.atleast_1d(array)))[0].tolist()
         raise ValueError(f"{name} must be finite, but {name}{first} is missing or infinite")
     return array
@@ -72,7 +73,7 @@ def non_negative_vector(name: str, values: ArrayLike) -> Array:
     vector = np.atleast_1d(finite_array(name, values))
     if vector.ndim != 1 or vector.size == 0:
         raise ValueError(f"{name} must be a flat, non-empty list; its shape is {vector.shape}")
-    if vector.min() < 0:
+    if np.count_nonzero(vector < 0.0):
         raise ValueError(f"{name} must not be negative, but contains {vector.min():g}")
     return vector
 
@@ -98,6 +99,7 @@ def settle(frozen: object, **fields: Any) -> None:
         object.__setattr__(frozen, name, value)
 
 
+@cache
 def memory_budget() -> float:
     """Half of the machine's memory, in bytes."""
     if not hasattr(os, "sysconf"):

@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
@@ -36,7 +35,7 @@ class Spectrum:
     variances: Array
     finite_rank: bool = True
 
-    @cached_property
+    @property
     def trace(self) -> float:
         """tr Λ, the mean prior variance."""
         return float(self.variances.sum())
@@ -114,8 +113,9 @@ class Space(ABC):
 
     def _joint_spectrum(self, student: Any, teacher: Any, offset: float) -> tuple[Spectrum, Array]:
         """The student's spectrum, and the mean square of teacher + offset in each of its levels."""
-        variances = self.spectrum(teacher).variances.copy()
-        variances[0] += offset**2
+        variances = self.spectrum(teacher).variances
+        if offset:
+            variances = np.append(variances[0] + offset**2, variances[1:])
         return self.spectrum(student), variances
 
     def _shape_ranges(self, kernel: Kernel, x: Inputs) -> dict[str, Range]:

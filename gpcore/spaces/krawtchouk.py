@@ -30,7 +30,8 @@ def binomial_law(dim: int, odds: float) -> Array:
     s = np.arange(1.0, dim + 1)
     ratios = s[::-1] / s * odds
     mode = int(dim * odds / (1 + odds))
-    law = np.ones(dim + 1)
+    law = np.empty(dim + 1)
+    law[mode] = 1
     np.multiply.accumulate(ratios[mode:], out=law[mode + 1 :])
     if mode:
         np.multiply.accumulate(1 / ratios[mode - 1 :: -1], out=law[mode - 1 :: -1])

@@ -32,9 +32,10 @@ def effective_noise(spectrum: Spectrum, noise_var: float, n: Array) -> Array:
 def _first_guess(spectrum: Spectrum, noise_var: float, n: Array) -> Array:
     """Given s = n/k, both k and n = sk are explicit, so a table over s can be read backwards."""
     top = noise_var + spectrum.trace
-    span = 10 * max(n.max(), 1) * top / max(noise_var, 1e-30 * top)
+    span = 10 * max(float(n[n.argmax()]), 1) * top / max(noise_var, 1e-30 * top)
     inverse = np.exp(TABLE * -math.log(span)) * (10 * top)  # 1/s, from n = 0.1 upwards
-    k = noise_var + inverse * (spectrum.variances @ (1 / (spectrum.eigenvalues[:, None] + inverse)))
+    totals = spectrum.eigenvalues[:, None] + inverse
+    k = noise_var + inverse * spectrum.variances.dot(np.reciprocal(totals, out=totals))
     guess: Array = np.interp(n, k / inverse, k)
     return guess
 
@@ -48,18 +49,17 @@ def _newton(spectrum: Spectrum, noise_var: float, n: Array) -> Array:
     k = _first_guess(spectrum, noise_var, n)
     r = np.empty_like(signal)
     with np.errstate(all="ignore"):  # what goes wrong here is bisected below
-        for _ in range(60):
+        for done in range(60):
             np.divide(k, np.add(signal, k, out=r), out=r)
-            first = variances @ r
-            second = variances @ np.square(r, out=r)
+            first = variances.dot(r)  # on arrays this small, quicker than @
+            second = variances.dot(np.square(r, out=r))
             slope = k - first + second  # k (1 - q)
             ratio = (noise_var + second) / slope
             k *= ratio
-            step = np.abs(ratio - 1)
-            if not np.count_nonzero(step > 1e-6):
+            if done and not np.count_nonzero((step := np.abs(ratio - 1.0)) > 1e-6):
                 break
         # Near an over-fitting peak the slope cancels, and the root loses digits.
-        sound = (slope > 1e-4 * k) & (step <= 1e-6) & (k > 0)
+        sound = (slope > 1e-4 * k) & (step <= 1e-6) & (k > 0.0)
     if np.count_nonzero(sound) < len(n):
         k[~sound] = _bisect(spectrum, noise_var, n[~sound])
     return k

@@ -34,9 +34,9 @@ def solve(spectrum: Spectrum, noise_var: float, n: Array) -> Solution:
     signal = spectrum.eigenvalues[:, None] * n
     total = safe + signal
     r = safe / total
-    q = spectrum.variances @ (r * (signal / total)) / safe
+    q = spectrum.variances.dot(r * (signal / total)) / safe
     squares = r * r
-    gap = (noise_var + spectrum.variances @ squares) / safe
+    gap = (noise_var + spectrum.variances.dot(squares)) / safe
     if noise_var == 0 and (exhausted := k == 0).any():
         rank = spectrum.rank
         r[:, exhausted] = squares[:, exhausted] = (spectrum.variances == 0)[:, None]
@@ -47,7 +47,7 @@ def solve(spectrum: Spectrum, noise_var: float, n: Array) -> Solution:
 
 def mismatched_error(solution: Solution, teacher_variances: Array, teacher_noise: float) -> Array:
     """ε = (Σ m Λ* r² + σ*² q) / (1 - q)."""
-    excess = teacher_variances @ solution.squares + teacher_noise * solution.q
+    excess: Array = teacher_variances.dot(solution.squares) + teacher_noise * solution.q
     if np.count_nonzero(solution.gap) == len(excess):
         return excess / solution.gap
     if excess[solution.gap == 0].any():
@@ -75,7 +75,7 @@ def eigenvalue_prediction(
     problem: Problem, spectrum: Spectrum, taught: Array, n: Array
 ) -> Prediction:
     solution = solve(spectrum, problem.student.noise_var, n)
-    believed, k = spectrum.variances @ solution.r, solution.k
+    believed, k = spectrum.variances.dot(solution.r), solution.k
     error = mismatched_error(solution, taught, problem._truth.noise_var)
     # Once k = 0, all nq modes are learned.
     learned = (
@@ -124,9 +124,9 @@ def distinct_inputs(n: Array, space: Space) -> Array | None:
     if isinstance(space, FiniteSpace):
         distinct: Array = -np.expm1(special.xlog1py(n[:, None], -space.input_weights)).sum(axis=1)
         return distinct
-    if space.size is None or not 1 < space.size < 100 * float(n.max()):
+    if (size := space.size) is None or not 1 < size < 100 * float(n[n.argmax()]):
         return None
-    return -float(space.size) * np.expm1(n * math.log1p(-1 / space.size))
+    return -float(size) * np.expm1(n * math.log1p(-1 / size))
 
 
 def warn_of_repeats(problem: Problem, curve: Curve, learned: Array) -> None:
@@ -134,10 +134,11 @@ def warn_of_repeats(problem: Problem, curve: Curve, learned: Array) -> None:
     n, space, size = curve.n, problem.space, problem.space.size
     if size is None or (distinct := distinct_inputs(n, space)) is None:
         return
-    wrong = learned > distinct
-    if np.count_nonzero(wrong):
-        wrong = learned - distinct > 0.1 * np.minimum(distinct, size - learned) + 1e-9 * size
-    if isinstance(problem.student.kernel, RandomWalk):
+    walks = isinstance(problem.student.kernel, RandomWalk)
+    if not (walks or np.count_nonzero(learned > distinct)):
+        return
+    wrong = learned - distinct > 0.1 * np.minimum(distinct, size - learned) + 1e-9 * size
+    if walks:
         # Vertices have few neighbours, so those that miss out on labels keep much of their prior.
         unlabelled = (1 - distinct / size) * problem.student.kernel.variance
         wrong |= (learned > 0.1 * size) & (unlabelled > 10 * curve.believed_error)
