@@ -26,6 +26,5 @@ for student in STUDENTS:
     )
 print(f"peak memory {peak_gigabytes():.2f} GB")
 dense, _ = timed(partial(gp.posterior, gp.Torus(), TEACHER, x, x))
-print(
-    f"one dense posterior at n = 4,000: {dense:.1f} s; the last curve cost {seconds / dense:.1f} of them"
-)
+print(f"one dense posterior at n = 4,000: {dense:.1f} s")
+print(f"the last curve cost {seconds / dense:.1f} of them")

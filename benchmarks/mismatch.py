@@ -18,6 +18,5 @@ for teacher in (STUDENT, TEACHER):
     population.normalise(population.returns().mean(axis=1))
     jobs.append(partial(population.solve, rng.poisson(1.0, population.size).astype(float), SWEEPS))
 matched, mismatched = (1e6 * t / population.size for t in best_times(*jobs, rounds=10))
-print(
-    f"one update: matched {matched:.1f} µs, mismatched {mismatched:.1f} µs: {mismatched / matched:.1f} times"
-)
+ratio = mismatched / matched
+print(f"one update: matched {matched:.1f} µs, mismatched {mismatched:.1f} µs: {ratio:.1f} times")
