@@ -50,9 +50,6 @@ def _prepare(app: Sphinx, config: Config) -> None:
     book_seed(), book_effort()  # Refuse a bad setting before any notebook runs.
     os.environ[STATIC_VARIABLE] = "1"
     os.environ["TQDM_DISABLE"] = "1"
-    # Run chapters side by side, which jupyter-book has no option for. That fills the cores.
-    app.parallel = min(os.cpu_count() or 1, 4)
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     config.html_static_path.append(str(Path(__file__).parent / "static"))
 
 
