@@ -13,7 +13,7 @@ KERNELS = [
     gp.Linear(variance=3),
     gp.DotProduct([0.5, 0, 1, 0.25]),
     gp.DotProduct(np.exp),
-    gp.DotProduct(lambda u: u**2),
+    gp.DotProduct(np.square),
 ]
 
 
