@@ -164,6 +164,7 @@ def _indent_formula(
 def setup(app: Sphinx) -> dict[str, bool]:
     """Register the extension."""
     app.setup_extension("sphinx.ext.autodoc")
+    app.setup_extension("support.typography")
     app.add_directive("claims", ClaimsDirective)
     app.add_role("check", ChecksRole())
     app.add_role("verdict", ChecksRole())

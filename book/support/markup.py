@@ -8,12 +8,14 @@ from typing import Any
 from IPython import display
 
 _MATHS = re.compile(r"(?<!\\)\$(.+?)(?<!\\)\$", re.DOTALL)
+CLOSERS = ",.;:?!)"
+_PUNCTUATED = re.compile(f"{_MATHS.pattern}([{CLOSERS}]*)", re.DOTALL)
 
 
 def rich(text: str) -> str:
     """Escape ``text``, and mark what stands between dollar signs for MathJax."""
-    escaped = html.escape(text)
-    return _MATHS.sub(r'<span class="math notranslate nohighlight">\\(\1\\)</span>', escaped)
+    maths = r'<span class="math notranslate nohighlight">\\(\1\\)</span>'
+    return _PUNCTUATED.sub(rf'<span class="gp-unbroken">{maths}\2</span>', html.escape(text))
 
 
 def plain(text: str) -> str:

@@ -32,6 +32,12 @@ CITATIONS = """
 - {verdict}`big first`
 - {check}`first`
 - {verdict}`big misspelt`
+
+Either $x$ or $y$), as in {eq}`eq-one`.
+
+$$
+x = 1
+$$ (eq-one)
 """
 
 
@@ -92,6 +98,17 @@ def test_the_build_warns_of_repeated_names_and_an_overspent_budget(built):
 
 def test_a_python_warning_is_a_build_warning_and_a_progress_bar_is_not(built):
     assert built[1].count("stderr was found") == 1
+
+
+def test_inline_maths_keeps_its_punctuation(built):
+    (kept,) = claims(built[0], "article p .gp-unbroken")
+    assert kept.text == r"\(y\)),"
+    assert kept.parent.text.startswith(r"Either \(x\) or \(y\)), as in")
+
+
+def test_equations_outside_the_chapters_carry_their_page_s_initial(built):
+    assert claims(built[0], "p a[href='#equation-eq-one']")[0].text == "(C.1)"
+    assert claims(built[0], ".eqno")[0].text.startswith("(C.1)")
 
 
 def test_the_claims_page_follows_an_edited_chapter(built, tmp_path):
