@@ -120,6 +120,8 @@ def mean_errors(
         tested, scale = np.ones(len(weights)), 0.0
         if unseen_only:
             tested = 1.0 * (counts == 0)
+            if solve.left_out is not None and _few_left(problem, weights, n):
+                tested, errors = _each_left_out(counts, solve.left_out, rng)
             errors *= tested
         if problem.replace:
             log_unseen = special.xlog1py(n, -weights)
@@ -144,6 +146,22 @@ def mean_errors(
         "input_errors": at_inputs,
         "error_sample": np.array(sample),
     }
+
+
+def _few_left(problem: Problem, weights: Array, n: int) -> bool:
+    """Whether n distinct, equally likely inputs leave so few others that testing them is noisy."""
+    plain = not problem.replace and problem.student.noise_var > 0 and np.ptp(weights) == 0
+    return bool(plain and n >= 0.75 * len(weights))
+
+
+def _each_left_out(
+    counts: Indices, solve: Callable[[Indices, Indices], Array], rng: np.random.Generator
+) -> tuple[Array, Array]:
+    """Label one more input. Each of the n + 1 is then a fair test of the other n."""
+    counts, errors = counts.copy(), np.zeros((2, len(counts)))
+    counts[rng.choice(np.flatnonzero(counts == 0))] = 1
+    errors[:, counts > 0] = solve(counts, np.flatnonzero(counts))
+    return counts.astype(float), errors
 
 
 def _when_unseen(

@@ -42,6 +42,17 @@ def test_without_replacement_against_enumeration(noise_var, test_on):
         assert_curve_matches(curve, *exact)
 
 
+def test_the_last_few_unseen_vertices_against_enumeration():
+    graph = gp.Graph(nx.disjoint_union(PATH, PIECES))
+    problem = gp.Problem(graph, STUDENT, teacher=TEACHER, replace=False, test_on="unseen")
+    exact = np.array([enumerated_errors(problem, range(9), n) for n in (7, 8)]).T
+    for curve in curves(problem, [7, 8]):
+        assert_curve_matches(curve, *exact)
+        assert curve.details["input_errors"].mean(axis=1) == pytest.approx(curve.error)
+        # With one vertex left, every repeat tests them all.
+        assert curve.stderr[1] == 0
+
+
 def test_a_singular_kernel_without_noise_against_enumeration():
     problem = gp.Problem(gp.Graph(PATH), gp.GP(STUDENT.kernel, 0), teacher=TEACHER)
     (curve,) = curves(problem, [11])
