@@ -3,6 +3,7 @@
 from .checks import CheckFailed, check, check_above, check_below
 from .explorables import explore
 from .figures import figure, show
+from .layout import layout
 from .published import published
 from .settings import effort, precision, seed
 from .style import COLOURS, GUIDE, PUBLISHED, SIMULATION, THEORY, shades, use_style
@@ -21,6 +22,7 @@ __all__ = [
     "effort",
     "explore",
     "figure",
+    "layout",
     "precision",
     "published",
     "seed",
