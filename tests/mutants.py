@@ -4,6 +4,7 @@ Run by `make mutants`, on a copy of the checkout. Name numbers to run only those
 """
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -114,11 +115,8 @@ def first_failure(copy, *arguments):
     run = subprocess.run(command, cwd=copy, env=settings, capture_output=True, text=True)
     if run.returncode not in (0, 1):
         raise RuntimeError(run.stdout + run.stderr)
-    reports = [
-        line
-        for line in run.stdout.splitlines()
-        if "CheckFailed" in line and "Traceback" not in line or line.startswith("FAILED")
-    ]
+    uncoloured = re.sub(r"\x1b\[[\d;]*m", "", run.stdout)
+    reports = re.findall(r"^(?:CheckFailed:|FAILED) .*", uncoloured, re.MULTILINE)
     return reports[0][:150] if run.returncode else None
 
 
