@@ -88,7 +88,7 @@ def compare_students(
     """
     instance("students", students, Iterable, '{"smooth": GP(...), "rough": GP(...)}')
     instance("teacher", teacher, (GP, Target), "GP(RBF(1.0), noise_var=0.1)")
-    pairs = students.items() if isinstance(students, Mapping) else enumerate(students)
+    pairs = list(students.items() if isinstance(students, Mapping) else enumerate(students))
     options: dict[str, Any] = {"teacher": teacher, "replace": replace, "test_on": test_on}
     problems = {
         str(name): Problem(space, model, edge_fraction=edge_fraction, **options)
@@ -96,6 +96,8 @@ def compare_students(
     }
     if not problems:
         raise ValueError("students must hold at least one model")
+    if len(problems) < len(pairs):
+        raise ValueError(f"students needs names that differ as text, not {[*dict(pairs)]}")
     if n is None and target_error is None:
         raise ValueError("give n, the number of labels, or target_error, or both")
     rivals = (

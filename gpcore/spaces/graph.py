@@ -1,7 +1,7 @@
 """One graph, whose vertices are the inputs."""
 
 import copy
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -94,6 +94,8 @@ class Graph(FiniteSpace):
     def _inputs(self, x: Any) -> Inputs:
         if isinstance(x, str) or not isinstance(x, Iterable):
             raise TypeError(f"x must be a list of vertex names, such as [{x!r}]")
+        if isinstance(x, Iterator):
+            raise TypeError("x is an iterator, which can be read only once; pass list(x)")
         names = list(x)
         if any(isinstance(name, bool | np.bool_) for name in names):
             raise TypeError("x must be a list of vertex names, not a mask")

@@ -43,3 +43,9 @@ def test_a_fixed_target_is_compared_with_the_best_student():
     assert table["extra_labels"][0] == np.inf and 20 < table["extra_labels"][2] < np.inf
     assert table.budgets["flat"].floor == pytest.approx(target.values.var(), rel=1e-3)
     assert "unreachable" in repr(table)
+
+
+def test_two_names_that_print_alike_do_not_lose_a_student():
+    model = gp.GP(gp.RBF(2), 0.1)
+    with pytest.raises(ValueError, match="names that differ as text"):
+        gp.compare_students(gp.Hypercube(4), {1: model, "1": model}, teacher=model, n=3)

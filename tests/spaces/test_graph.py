@@ -77,3 +77,9 @@ def test_spectrum_follows_the_input_weights():
     operator = graph.covariance(kernel, graph.vertices) * graph.input_weights
     expected = np.sort(np.linalg.eigvals(operator).real)[::-1]
     assert gp.spectrum(graph, kernel).eigenvalues == pytest.approx(expected)
+
+
+def test_an_iterator_of_vertices_is_refused_before_it_runs_dry():
+    path = nx.path_graph(3)
+    with pytest.raises(TypeError, match=r"pass list\(x\)"):
+        gp.sample_prior(gp.Graph(path), gp.GP(gp.RandomWalk(2, 2), 0.1), path.neighbors(1))
