@@ -19,6 +19,7 @@ class AccuracyWarning(UserWarning):
 
 
 def real(name: str, value: object, *, at_least: float = -math.inf) -> float:
+    # Naming float first spares most calls the slow test against an abstract class.
     if isinstance(value, bool) or not isinstance(value, (float, Real)):
         raise TypeError(f"{name} must be a number, not {value!r}")
     number = float(value)

@@ -150,6 +150,7 @@ def mean_errors(
 
 def _few_left(problem: Problem, weights: Array, n: int) -> bool:
     """Whether n distinct, equally likely inputs leave so few others that testing them is noisy."""
+    # Without noise, leaving out each label may cost a factorisation of its own.
     plain = not problem.replace and problem.student.noise_var > 0 and np.ptp(weights) == 0
     return bool(plain and n >= 0.75 * len(weights))
 

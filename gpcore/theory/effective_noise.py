@@ -32,6 +32,7 @@ def effective_noise(spectrum: Spectrum, noise_var: float, n: Array) -> Array:
 def _first_guess(spectrum: Spectrum, noise_var: float, n: Array) -> Array:
     """Given s = n/k, both k and n = sk are explicit, so a table over s can be read backwards."""
     top = noise_var + spectrum.trace
+    # On short arrays, argmax is quicker than max.
     span = 10 * max(float(n[n.argmax()]), 1) * top / max(noise_var, 1e-30 * top)
     inverse = np.exp(TABLE * -math.log(span)) * (10 * top)  # 1/s, from n = 0.1 upwards
     totals = spectrum.eigenvalues[:, None] + inverse
